@@ -1,0 +1,5 @@
+"""`python -m insulscope`."""
+
+from insulscope.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,47 @@
+"""What a stream of samples is, whether it comes from a file, a device or the simulator."""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+
+# The ultrasound bands start at 20 kHz, so a 48 kHz sound card cannot hold enough of them.
+LOWEST_ULTRASOUND_RATE_HZ = 64_000
+SOUND_WINDOW_S = 0.05
+LEAKAGE_WINDOW_S = 2.0
+
+
+class Sensor(StrEnum):
+    """Sound is in fractions of full scale, and leakage in milliamperes."""
+
+    ULTRASOUND = "ultrasound"
+    HETERODYNE = "heterodyne"
+    LEAKAGE = "leakage"
+
+    @property
+    def window_s(self) -> float:
+        """The length of signal that gets one vote."""
+        return LEAKAGE_WINDOW_S if self is Sensor.LEAKAGE else SOUND_WINDOW_S
+
+
+@dataclass(frozen=True)
+class StreamFormat:
+    """All that the pipeline needs to know about a stream of float32 samples."""
+
+    sensor: Sensor
+    rate_hz: float
+    # The magnitude at which the input clips, in the samples' unit, where that is known.
+    full_scale: float | None = None
+    simulated: bool = False
+
+    @property
+    def window_samples(self) -> int:
+        """The samples in one window."""
+        if self.sensor is Sensor.LEAKAGE:
+            # Whole samples a second, so that 666.7 Hz gives the icing paper's 1,332.
+            return round(LEAKAGE_WINDOW_S * math.floor(self.rate_hz + 0.1))
+        return round(SOUND_WINDOW_S * self.rate_hz)
+
+
+def same_rate(first_hz: float, second_hz: float) -> bool:
+    """Tell whether two sample rates are within 0.1%, which counts as equal."""
+    return math.isclose(first_hz, second_hz, rel_tol=1e-3)

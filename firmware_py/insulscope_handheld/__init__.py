@@ -1,0 +1,1 @@
+"""The handheld: protocol, double check, screens and boards, for MicroPython and CPython."""

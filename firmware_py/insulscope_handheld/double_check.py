@@ -1,0 +1,100 @@
+"""The double check: a label counts only after several equal votes in a row.
+
+The handheld, `inspect` and the evaluation harness all judge with this one class.
+"""
+
+# A vote is the index of a label, or one of these.
+NO_VOTE = -1
+UNFAMILIAR = -2
+# A verdict is the index of a label, UNFAMILIAR, or one of these.
+INCONCLUSIVE = -3
+INTERMITTENT = -4
+
+STEADY_PERCENT = 80
+
+
+class DoubleCheck:
+    """Confirms one detector's or target's votes, and sums up a whole measurement."""
+
+    def __init__(self, label_count: int, normal: int | None, count: int) -> None:
+        """`normal` is the label that means nothing detected; `count` equal votes confirm."""
+        self.label_count = label_count
+        self.normal = normal
+        self.count = count
+        # Two more slots at the end, which UNFAMILIAR and NO_VOTE index from behind.
+        self.votes = [0] * (label_count + 2)
+        self.confirmed_votes = [0] * (label_count + 2)
+        self.run_vote = NO_VOTE
+        self.run_length = 0
+
+    def clear(self) -> None:
+        """Start a new measurement."""
+        for slot in range(len(self.votes)):
+            self.votes[slot] = self.confirmed_votes[slot] = 0
+        self.gap()
+
+    def gap(self) -> None:
+        """Restart the count, since a window was lost or invalid."""
+        self.run_vote = NO_VOTE
+        self.run_length = 0
+
+    def add(self, vote: int) -> None:
+        """Count the next window's vote."""
+        if vote == NO_VOTE:
+            self.gap()
+            return
+        self.run_length = self.run_length + 1 if vote == self.run_vote else 1
+        self.run_vote = vote
+        self.votes[vote] += 1
+        if self.run_length > self.count:
+            self.confirmed_votes[vote] += 1
+        elif self.run_length == self.count:
+            self.confirmed_votes[vote] += self.count
+
+    def confirmed(self) -> int:
+        """Return what the latest votes confirm: a label, UNFAMILIAR or INCONCLUSIVE."""
+        return self.run_vote if self.run_length >= self.count else INCONCLUSIVE
+
+    def finding(self) -> int:
+        """Return the longest-confirmed label other than the normal one, or INCONCLUSIVE."""
+        best, most = INCONCLUSIVE, 0
+        for label in range(self.label_count):
+            if label != self.normal and self.confirmed_votes[label] > most:
+                best, most = label, self.confirmed_votes[label]
+        return best
+
+    def verdict(self) -> int:
+        """Return the verdict on the whole measurement so far."""
+        finding = self.finding()
+        if finding != INCONCLUSIVE and self._is_steady(finding):
+            return finding
+        if self.confirmed_votes[UNFAMILIAR] and 2 * self.votes[UNFAMILIAR] > sum(self.votes):
+            return UNFAMILIAR
+        if finding != INCONCLUSIVE:
+            return INTERMITTENT
+        # A short calm among doubtful votes must not read as nothing detected.
+        normal = self.normal
+        if normal is not None and self.confirmed_votes[normal] and self._is_steady(normal):
+            return normal
+        return INCONCLUSIVE
+
+    def likely(self) -> int:
+        """Return the best guess: a confirmed finding, else the commonest vote, else NO_VOTE."""
+        if self.verdict() == INTERMITTENT:
+            return self.finding()
+        best, most = NO_VOTE, 0
+        for label in range(self.label_count):
+            # A tie goes against the normal label.
+            if self.votes[label] > most or (self.votes[label] == most and best == self.normal):
+                best, most = label, self.votes[label]
+        return UNFAMILIAR if self.votes[UNFAMILIAR] > most else best
+
+    def _is_steady(self, label: int) -> bool:
+        return 100 * self.votes[label] >= STEADY_PERCENT * sum(self.votes)
+
+
+def name_of(outcome: int, labels: "tuple[str, ...] | list[str]") -> str | None:
+    """Return the word for a vote or a verdict, or None for NO_VOTE."""
+    if outcome >= 0:
+        return labels[outcome]
+    return (None, "unfamiliar", "inconclusive", "intermittent")[-1 - outcome]

@@ -1,0 +1,1 @@
+"""The engineer's side: datasets, training, evaluation and deployment."""

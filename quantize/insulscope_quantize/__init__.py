@@ -1,0 +1,1 @@
+"""Keras to full-int8 TFLite."""
