@@ -32,6 +32,8 @@ class StreamFormat:
     # The magnitude at which the input clips, in the samples' unit, where that is known.
     full_scale: float | None = None
     simulated: bool = False
+    # The RMS current that a leakage input shows with nothing attached, where that is known.
+    noise_floor_ma: float | None = None
 
     @property
     def window_samples(self) -> int:

@@ -1,0 +1,1 @@
+"""Detectors built on physics, which need no trained model."""

@@ -1,0 +1,1 @@
+"""Signal processing: pure arithmetic on arrays, with no I/O."""

@@ -1,0 +1,55 @@
+"""What detectors and models have in common: each answers its questions with a vote a window."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from insulscope.arrays import Floats
+from insulscope.sensors import StreamFormat
+from insulscope.windows import Windows
+from insulscope_handheld.double_check import DoubleCheck
+
+
+@dataclass(frozen=True)
+class Check:
+    """One question: a detector, or one target of a model."""
+
+    name: str
+    labels: tuple[str, ...]
+    # The index of the label that means nothing detected, if one does.
+    normal: int | None
+    # The equal votes in a row that confirm.
+    count: int
+    # Whether the answers come from a model that was trained on the simulator.
+    simulated: bool = False
+
+    def double_check(self) -> DoubleCheck:
+        """Return a fresh instance of the handheld's double check for this question."""
+        return DoubleCheck(len(self.labels), self.normal, self.count)
+
+
+@dataclass(slots=True)
+class Ballots:
+    """One check's answers for consecutive windows."""
+
+    # Label indices, or the double check's NO_VOTE or UNFAMILIAR.
+    votes: list[int]
+    # (window, label), from models only.
+    probabilities: Floats | None = None
+
+
+class Voter(Protocol):
+    """A detector or a model at work on one stream."""
+
+    @property
+    def checks(self) -> tuple[Check, ...]:
+        """The questions that it answers."""
+
+    def vote(self, windows: Windows) -> list[Ballots]:
+        """Return the ballots of each check, in order."""
+
+
+class Judge(Protocol):
+    """A loaded model, which can serve many streams."""
+
+    def voter(self, stream: StreamFormat) -> Voter:
+        """Return a voter with state of its own, or raise UserError if the stream does not suit."""

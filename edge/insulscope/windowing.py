@@ -1,0 +1,82 @@
+"""Cuts a stream into windows, however its blocks arrive, and sorts the valid from the rest."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from insulscope.arrays import Floats
+from insulscope.sensors import StreamFormat
+from insulscope.status import Status
+from insulscope.validity import assess
+from insulscope.windows import Analyser, Windows
+
+# Batches of about this many samples stay within the processor's cache.
+_BATCH_SAMPLES = 1 << 20
+_BATCH_WINDOWS = 100
+
+
+@dataclass(slots=True)
+class Run:
+    """Consecutive windows with one status. Only valid ones are analysed."""
+
+    status: Status
+    # (window, sample)
+    samples: Floats
+    windows: Windows | None
+
+
+def batch_samples(stream: StreamFormat) -> int:
+    """Return the block length that is analysed fastest: a whole number of windows."""
+    windows = min(_BATCH_SAMPLES // stream.window_samples, _BATCH_WINDOWS)
+    return max(windows, 1) * stream.window_samples
+
+
+class Windower:
+    """The first stage of the pipeline. Training takes its features through it too."""
+
+    def __init__(self, stream: StreamFormat) -> None:
+        self._stream = stream
+        self._length = stream.window_samples
+        self._batch_windows = batch_samples(stream) // self._length
+        self._analyser = Analyser(stream)
+        self._pending: list[Floats] = []
+        self._pending_samples = 0
+        self._position = 0
+
+    def gap(self) -> None:
+        """Note that samples were lost, so that no window or look-back spans the gap."""
+        self._pending, self._pending_samples, self._position = [], 0, 0
+
+    def push(self, block: Floats) -> Iterator[Run]:
+        """Take a block, which the caller must not change later; yield the windows it completes."""
+        self._pending.append(block)
+        self._pending_samples += len(block)
+        count = self._pending_samples // self._length
+        if not count:
+            return
+        joined = block if len(self._pending) == 1 else np.concatenate(self._pending)
+        self._pending_samples -= count * self._length
+        self._pending = [joined[count * self._length :]] if self._pending_samples else []
+        samples = joined[: count * self._length].reshape(count, self._length)
+        for start in range(0, count, self._batch_windows):
+            yield from self._runs(samples[start : start + self._batch_windows])
+
+    def remainder(self) -> Iterator[Run]:
+        """Yield what is left at the end of a leakage stream, as one short window."""
+        if self._pending_samples:
+            yield from self._runs(np.concatenate(self._pending)[None])
+
+    def _runs(self, samples: Floats) -> Iterator[Run]:
+        statuses, variance = assess(samples, self._stream)
+        end = 0
+        for status, group in groupby(statuses):
+            start, end = end, end + len(list(group))
+            windows = None
+            if status is Status.OK:
+                position, self._position = self._position, self._position + end - start
+                windows = self._analyser.analyse(samples[start:end], variance[start:end], position)
+            else:
+                self._position = 0
+            yield Run(status, samples[start:end], windows)
