@@ -1,0 +1,69 @@
+"""Front ends turn windows of signal into a network's input, in training and on the Pi alike."""
+
+import importlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar
+
+from insulscope.arrays import Floats
+from insulscope.sensors import Sensor, StreamFormat
+from insulscope.windows import Windows
+
+# Keeps one stream's state, and returns (window, *FrontEnd.feature_shape) features.
+Extractor = Callable[[Windows], Floats]
+
+# A model file names a kind, never a module, so it cannot choose what code is run.
+_KINDS = {
+    "field-sound": ("field_sound", "FieldSound"),
+    "field-leakage": ("field_leakage", "FieldLeakage"),
+    "paper-ultrasound": ("paper_ultrasound", "PaperUltrasound"),
+    "paper-leakage": ("paper_leakage", "PaperLeakage"),
+}
+
+
+@dataclass(frozen=True)
+class FrontEnd(ABC):
+    """A subclass's fields are its settings: numbers, text and tuples, which a model stores."""
+
+    kind: ClassVar[str]
+    sensor: Sensor
+
+    @property
+    @abstractmethod
+    def lowest_rate_hz(self) -> float:
+        """The slowest recording that holds all that the features need."""
+
+    @property
+    @abstractmethod
+    def feature_shape(self) -> tuple[int, ...]:
+        """The shape of one window's features."""
+
+    @abstractmethod
+    def extractor(self, stream: StreamFormat) -> Extractor:
+        """Return an extractor for one stream. It starts afresh where Windows.position is 0."""
+
+    def encode(self, features: Floats) -> Floats:
+        """Return the network's input for each window's features.
+
+        Training keeps features and encodes them as it needs them. So whatever is fitted to the
+        training part, or makes the features larger, belongs here and not in the extractor.
+        """
+        return features
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the kind and the settings."""
+        return {"kind": self.kind, **asdict(self)}
+
+
+def front_end_from_json(stored: Mapping[str, Any]) -> FrontEnd:
+    """Undo FrontEnd.to_json. Raise KeyError, TypeError or ValueError for anything else."""
+    settings = {name: _frozen(value) for name, value in stored.items()}
+    module, name = _KINDS[settings.pop("kind")]
+    settings["sensor"] = Sensor(settings["sensor"])
+    front_end: FrontEnd = getattr(importlib.import_module(f"{__name__}.{module}"), name)(**settings)
+    return front_end
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value

@@ -1,0 +1,44 @@
+"""TensorFlow and Keras, kept from writing on the user's terminal. Import them from here."""
+
+import contextlib
+import io
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """Drop all that is printed, by C++ too, which heeds no logging setting in some places."""
+    sys.stderr.flush()
+    terminal = os.dup(2)
+    try:
+        with (
+            Path(os.devnull).open("wb") as nowhere,
+            contextlib.redirect_stdout(io.StringIO()),
+            warnings.catch_warnings(action="ignore"),
+        ):
+            os.dup2(nowhere.fileno(), 2)
+            yield
+    finally:
+        os.dup2(terminal, 2)
+        os.close(terminal)
+
+
+os.environ["KERAS_BACKEND"] = "tensorflow"
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# oneDNN's kernels round differently from one processor to the next.
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+with quietly():
+    import keras
+    import tensorflow as tf
+
+    tf.config.experimental.enable_op_determinism()
+    tf.config.list_physical_devices()
+for _name in ("tensorflow", "absl"):
+    logging.getLogger(_name).setLevel(logging.ERROR)
+
+__all__ = ["keras", "quietly", "tf"]
