@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from enum import StrEnum
 
+from insulscope.errors import UserError
+
 # The ultrasound bands start at 20 kHz, so a 48 kHz sound card cannot hold enough of them.
 LOWEST_ULTRASOUND_RATE_HZ = 64_000
 SOUND_WINDOW_S = 0.05
@@ -21,6 +23,13 @@ class Sensor(StrEnum):
     def window_s(self) -> float:
         """The length of signal that gets one vote."""
         return LEAKAGE_WINDOW_S if self is Sensor.LEAKAGE else SOUND_WINDOW_S
+
+
+RATE_RANGE_HZ = {
+    Sensor.ULTRASOUND: (LOWEST_ULTRASOUND_RATE_HZ, 5_000_000),
+    Sensor.HETERODYNE: (8_000, 384_000),
+    Sensor.LEAKAGE: (400, 5_000_000),
+}
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,16 @@ class StreamFormat:
             # Whole samples a second, so that 666.7 Hz gives the icing paper's 1,332.
             return round(LEAKAGE_WINDOW_S * math.floor(self.rate_hz + 0.1))
         return round(SOUND_WINDOW_S * self.rate_hz)
+
+    def require_usable_rate(self) -> None:
+        """Raise UserError unless the sensor's signal can be judged at this rate."""
+        lowest_hz, highest_hz = RATE_RANGE_HZ[self.sensor]
+        if not 0.999 * lowest_hz <= self.rate_hz <= 1.001 * highest_hz:
+            raise UserError(
+                f"A rate of {self.rate_hz:,.10g} Hz is too "
+                f"{'low' if self.rate_hz < lowest_hz else 'high'} for {self.sensor}, which needs "
+                f"{lowest_hz:,} to {highest_hz:,} Hz. Check --sensor, or give the true --rate."
+            )
 
 
 def same_rate(first_hz: float, second_hz: float) -> bool:

@@ -37,6 +37,7 @@ class Windower:
     """The first stage of the pipeline. Training takes its features through it too."""
 
     def __init__(self, stream: StreamFormat) -> None:
+        stream.require_usable_rate()
         self._stream = stream
         self._length = stream.window_samples
         self._batch_windows = batch_samples(stream) // self._length
@@ -64,9 +65,14 @@ class Windower:
             yield from self._runs(samples[start : start + self._batch_windows])
 
     def remainder(self) -> Iterator[Run]:
-        """Yield what is left at the end of a leakage stream, as one short window."""
-        if self._pending_samples:
-            yield from self._runs(np.concatenate(self._pending)[None])
+        """Yield the end of a leakage stream: half a window that follows a valid one is valid."""
+        if not self._pending_samples:
+            return
+        samples = np.concatenate(self._pending)[None]
+        if self._position and 2 * self._pending_samples >= self._length:
+            yield from self._runs(samples)
+        else:
+            yield Run(Status.TOO_SHORT, samples, None)
 
     def _runs(self, samples: Floats) -> Iterator[Run]:
         statuses, variance = assess(samples, self._stream)

@@ -1,16 +1,21 @@
 """Valid windows of signal, with the analysis that detectors and models share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from insulscope.arrays import Doubles, Floats
-from insulscope.dsp.bands import FilterBank
+from insulscope.dsp.bands import STEPS_PER_WINDOW, FilterBank
 from insulscope.dsp.envelopes import EnvelopeFollower, Envelopes
+from insulscope.dsp.mains import find_mains_hz
 from insulscope.sensors import Sensor, StreamFormat
+
+_STEP_MEAN = np.full(STEPS_PER_WINDOW, 1 / STEPS_PER_WINDOW, np.float32)
 
 
 @dataclass(slots=True)
 class Windows:
-    """Consecutive valid windows. Leakage comes as these, and sound as SoundWindows."""
+    """Consecutive valid windows."""
 
     # (window, sample)
     samples: Floats
@@ -26,12 +31,25 @@ class SoundWindows(Windows):
     # (window, band, step)
     band_power: Floats
     envelopes: Envelopes
+    # (window, band): the mean of band_power over the steps.
+    band_mean: Floats = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.band_mean = self.band_power @ _STEP_MEAN
+
+
+@dataclass(slots=True)
+class LeakageWindows(Windows):
+    """Windows of leakage current."""
+
+    mains_hz: list[float | None]
 
 
 class Analyser:
     """Analyses each run of valid windows once, for all that vote on it."""
 
     def __init__(self, stream: StreamFormat) -> None:
+        self._rate_hz = stream.rate_hz
         self._is_sound = stream.sensor is not Sensor.LEAKAGE
         if self._is_sound:
             self._bank = FilterBank(stream.sensor, stream.rate_hz)
@@ -40,7 +58,8 @@ class Analyser:
     def analyse(self, samples: Floats, variance: Floats, position: int) -> Windows:
         """Take (window, sample) samples, each window's variance, and Windows.position."""
         if not self._is_sound:
-            return Windows(samples, position)
+            mains_hz = [find_mains_hz(window, self._rate_hz) for window in samples]
+            return LeakageWindows(samples, position, mains_hz)
         band_power = self._bank.power(samples, continues=position > 0)
         envelopes = self._follower.push(band_power, variance, position)
         return SoundWindows(samples, position, self._bank.centres_hz, band_power, envelopes)

@@ -37,16 +37,20 @@ class Envelopes:
     filled: Ints
 
 
+def wide_band_pooling(sensor: Sensor, centres_hz: Doubles) -> Floats:
+    """Return the (wide band, band) matrix that sums the bands into wide bands."""
+    members = [
+        (low_hz < centres_hz) & (centres_hz < high_hz)
+        for low_hz, high_hz in pairwise(WIDE_BAND_EDGES_HZ[sensor])
+    ]
+    return np.array([row for row in members if row.any()], dtype=np.float32)
+
+
 class EnvelopeFollower:
     """Keeps the look-back across blocks."""
 
     def __init__(self, sensor: Sensor, centres_hz: Doubles) -> None:
-        members = [
-            (low_hz < centres_hz) & (centres_hz < high_hz)
-            for low_hz, high_hz in pairwise(WIDE_BAND_EDGES_HZ[sensor])
-        ]
-        # (wide band, band)
-        self.pooling = np.array([row for row in members if row.any()], dtype=np.float32)
+        self.pooling = wide_band_pooling(sensor, centres_hz)
         self._leakage_floor = np.float32(_LEAKAGE_FLOOR[sensor])
         self._past = np.zeros((len(self.pooling), LOOK_BACK_STEPS - STEPS_PER_WINDOW), np.float32)
 

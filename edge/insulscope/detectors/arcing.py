@@ -1,0 +1,101 @@
+"""`arcing`: bursts in a leakage current.
+
+Conduction through a film or ice repeats from cycle to cycle, whatever its harmonics, and changes
+only as fast as the film warms. An arc strikes or dies within a cycle. One that burns steadily
+still goes out at each current zero, and strikes again with a jump.
+"""
+
+import math
+
+import numpy as np
+
+from insulscope.arrays import Floats
+from insulscope.detectors.checks import ARCING
+from insulscope.voting import Ballots
+from insulscope.windows import LeakageWindows, Windows
+
+# The chance that Gaussian noise alone makes a jump large enough, in one window.
+FALSE_ALARM_PER_WINDOW = 1e-4
+# Heating cannot change a current by half within five cycles.
+_BURST_RATIO = 1.5
+_BURST_CYCLES = 5
+# One raised cycle may be interference.
+_LEAST_CYCLES = 2
+_DC_SEGMENT_S = 0.02
+_NOISE_SAMPLES = 1000
+_LOWER_QUARTILE_SIGMAS = 0.3186
+
+# A strike: at rest for 1 ms, then in 0.5 ms a leap that is half again what a sine can make.
+_REST_S, _REST_SHARE = 0.001, 0.05
+_STRIKE_S, _STRIKE_SHARE = 0.0005, 0.3
+_LEAST_STRIKES = 10
+
+
+class ArcingDetector:
+    """Votes on each window of leakage current by itself."""
+
+    checks = (ARCING,)
+
+    def __init__(self, rate_hz: float) -> None:
+        self._rate_hz = rate_hz
+
+    def vote(self, windows: Windows) -> list[Ballots]:
+        """Return the ballots for `arcing`."""
+        assert isinstance(windows, LeakageWindows)
+        pairs = zip(windows.samples, windows.mains_hz, strict=True)
+        return [Ballots([int(self._arcs(current_ma, mains_hz)) for current_ma, mains_hz in pairs])]
+
+    def _arcs(self, current_ma: Floats, mains_hz: float | None) -> bool:
+        cycle_samples = self._rate_hz * (1 / mains_hz if mains_hz else _DC_SEGMENT_S)
+        stride = max(len(current_ma) // _NOISE_SAMPLES, 1) | 1
+        # With mains, the middle value is the input's offset, which would dilute the ratios.
+        offset_ma = _middle(current_ma[::stride]) if mains_hz else 0.0
+        size_ma = np.abs(current_ma - offset_ma)
+        sigmas = math.sqrt(2 * math.log(len(current_ma) / FALSE_ALARM_PER_WINDOW))
+        least_jump_ma = sigmas * _noise_ma(current_ma, cycle_samples, stride)
+
+        starts = np.arange(len(current_ma) // cycle_samples) * cycle_samples
+        peaks_ma = np.maximum.reduceat(size_ma, starts.astype(np.intp))
+        if _raised_cycles(peaks_ma, least_jump_ma) >= _LEAST_CYCLES:
+            return True
+        peak_ma = _middle(peaks_ma)
+        return (
+            _STRIKE_SHARE * peak_ma > least_jump_ma
+            and _strikes(size_ma, peak_ma, self._rate_hz) >= _LEAST_STRIKES
+        )
+
+
+def _middle(values: Floats) -> float:
+    return float(np.sort(values)[len(values) // 2])
+
+
+def _noise_ma(current_ma: Floats, cycle_samples: float, stride: int) -> float:
+    """Return the RMS of what does not repeat with the mains, judged where it is quietest."""
+    spans = [cycles * cycle_samples for cycles in (1, 2, 3)]
+    lag = round(min(spans, key=lambda span: abs(span - round(span))))
+    changes_ma = np.sort(np.abs(current_ma[lag::stride] - current_ma[:-lag:stride]))
+    noise_ma = float(changes_ma[len(changes_ma) // 4]) / _LOWER_QUARTILE_SIGMAS / math.sqrt(2)
+    if noise_ma:
+        return noise_ma
+    # A coarse converter mostly repeats itself exactly; then half its step stands for the noise.
+    steps_ma = np.diff(np.unique(current_ma))
+    return float(steps_ma.min()) / 2
+
+
+def _raised_cycles(peaks_ma: Floats, least_jump_ma: float) -> int:
+    """Count the cycles that stand well above one shortly before or after."""
+    near = np.arange(len(peaks_ma))[:, None] + np.arange(-_BURST_CYCLES, _BURST_CYCLES + 1)
+    base_ma = peaks_ma.take(near, mode="clip").min(axis=1)
+    raised = (peaks_ma > _BURST_RATIO * base_ma) & (peaks_ma > base_ma + least_jump_ma)
+    return int(np.count_nonzero(raised))
+
+
+def _strikes(size_ma: Floats, peak_ma: float, rate_hz: float) -> int:
+    """Count the leaps out of a rest at zero. Below 2 kHz they cannot be seen."""
+    rest, leap = round(_REST_S * rate_hz), int(_STRIKE_S * rate_hz)
+    if not leap:
+        return 0
+    edges = np.flatnonzero(np.diff(size_ma[:-leap] < _REST_SHARE * peak_ma))
+    ends = edges[1:][np.diff(edges) >= rest]
+    ends = ends[size_ma[ends] < _REST_SHARE * peak_ma]
+    return int(np.count_nonzero(size_ma[ends + leap] > _STRIKE_SHARE * peak_ma))

@@ -1,0 +1,71 @@
+"""Finds the mains in a current, and the harmonics that ride on it."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from insulscope.arrays import Doubles, Floats
+
+NOMINAL_MAINS_HZ = (50, 60)
+HIGHEST_HARMONIC = 40
+
+# A generator in a laboratory strays further than a grid.
+_STRAY_HZ = 3.0
+_SEARCH_RATE_HZ = 500
+# A noise bin passes 25 times the median of its neighbours with a chance of 2**-25.
+_PROMINENCE = 25.0
+# Less than this share of the mean square is ripple or pickup on a DC test.
+_LEAST_SHARE = 0.01
+# IEC 61000-4-7 groups what lies within 5 Hz, which takes in the sidebands of a changing current.
+_GROUP_HZ = 5.0
+
+
+def nominal_hz(mains_hz: float) -> int:
+    """Return 50 or 60."""
+    return min(NOMINAL_MAINS_HZ, key=lambda nominal: abs(nominal - mains_hz))
+
+
+def find_mains_hz(current: Floats, rate_hz: float) -> float | None:
+    """Return the frequency of the mains in one window, or None if it has none."""
+    step = max(int(rate_hz // _SEARCH_RATE_HZ), 1)
+    coarse = current[: len(current) // step * step].reshape(-1, step) @ np.ones(step, np.float32)
+    bin_hz = rate_hz / step / len(coarse)
+    if bin_hz > _STRAY_HZ:
+        return None
+    power = _power(coarse / step)
+    first, last = round(25 / bin_hz), round(85 / bin_hz)
+    near = power[first:last]
+    top = first + int(near.argmax())
+    line = power[top - 2 : top + 3].astype(np.float64)
+    if power[top] <= _PROMINENCE * np.sort(near)[
+        len(near) // 2
+    ] or line.sum() < _LEAST_SHARE * float(current @ current) / len(current):
+        return None
+    found_hz = bin_hz * float(top + line @ np.arange(-2, 3) / line.sum())
+    return found_hz if abs(found_hz - nominal_hz(found_hz)) <= _STRAY_HZ else None
+
+
+def harmonic_power(current: Floats, rate_hz: float, mains_hz: float) -> Doubles:
+    """Return the mean square of harmonics 1 to 40, with NaN for those that the rate cannot hold."""
+    power = _power(current)
+    bin_hz = rate_hz / len(current)
+    reach = math.ceil(_GROUP_HZ / bin_hz)
+    centres = np.rint(np.arange(1, HIGHEST_HARMONIC + 1) * mains_hz / bin_hz).astype(np.intp)
+    centres = centres[centres + reach < len(power)]
+    harmonics = np.full(HIGHEST_HARMONIC, np.nan)
+    harmonics[: len(centres)] = power[centres[:, None] + np.arange(-reach, reach + 1)].sum(axis=1)
+    return harmonics
+
+
+def _power(current: Floats) -> Floats:
+    """Return the share of the variance in each bin."""
+    spectrum = np.fft.rfft((current - current.mean()) * _taper(len(current)))
+    power: Floats = spectrum.real**2 + spectrum.imag**2
+    return power
+
+
+@lru_cache(maxsize=8)
+def _taper(length: int) -> Floats:
+    hann = np.sin(np.pi * (np.arange(length) + 0.5) / length) ** 2
+    return (hann * math.sqrt(2 / length / (hann @ hann))).astype(np.float32)
