@@ -1,0 +1,198 @@
+"""What the handheld knows of one sensor: its live verdicts, or those of a timed measurement."""
+
+from insulscope_handheld import headlines
+from insulscope_handheld.double_check import (
+    INCONCLUSIVE,
+    INTERMITTENT,
+    STEADY_PERCENT,
+    DoubleCheck,
+    name_of,
+)
+from insulscope_handheld.protocol import OK, CheckInfo, Fault, Pattern, Result, SensorInfo, Window
+from insulscope_handheld.ticks import since
+
+# How long after a window was due its absence is shown, and a timed measurement gives it up.
+LATE_MS = 1000
+GIVE_UP_MS = 3000
+# The peak mark stays this long, and so does a finding that has stopped, as intermittent.
+HOLD_MS = 2000
+NO_SIGNAL = "no signal from the sensor"
+LOST_WINDOWS = "too many windows lost"
+
+
+class Check:
+    """One announced check and its double check."""
+
+    def __init__(self, info: CheckInfo, labels: list[str]) -> None:
+        self.info = info
+        self.labels = labels
+        self.counter = DoubleCheck(len(labels), info.normal, info.count)
+        self.held_windows = 0
+
+    def add(self, vote: int, hold_windows: int) -> None:
+        """Count a vote."""
+        self.counter.add(vote)
+        confirmed = self.counter.confirmed()
+        if confirmed >= 0 and self.info.normal not in (None, confirmed):
+            self.held_windows = hold_windows
+        elif self.held_windows:
+            self.held_windows -= 1
+
+    def gap(self) -> None:
+        """Forget the latest votes."""
+        self.counter.gap()
+        self.held_windows = 0
+
+    def live_verdict(self) -> int:
+        """Return what is confirmed now; the calm between two bursts is not nothing detected."""
+        confirmed = self.counter.confirmed()
+        if self.held_windows and confirmed in (INCONCLUSIVE, self.info.normal):
+            return INTERMITTENT
+        return confirmed
+
+
+class Channel:
+    """One sensor. `result` is set once a timed measurement has frozen, and nothing moves then."""
+
+    def __init__(self, info: SensorInfo, checks: list[Check], now_ms: int) -> None:
+        self.info = info
+        self.checks = checks
+        self.simulated = info.simulated or any(check.info.simulated for check in checks)
+        self.hold_windows = max(3, HOLD_MS // info.window_ms)
+        self.status = OK
+        self.lost_samples = 0
+        self.restart(now_ms, timed=False)
+
+    def restart(self, now_ms: int, timed: bool) -> None:
+        """Begin a measurement, with nothing carried over but a fault that still stands."""
+        for check in self.checks:
+            check.counter.clear()
+            check.gap()
+        self.timed = timed
+        self.result: Result | None = None
+        self.pattern: Pattern | None = None
+        self.window: Window | None = None
+        self.heard_ms = now_ms
+        self.first = self.next_index = self.valid_windows = 0
+        self.last_cause = LOST_WINDOWS
+        self.alarms: list[str] = []
+        # The level of sound, or the peak of a current, and the highest of late.
+        self.level: float | None = None
+        self.held_level: float | None = None
+        self.held_index = 0
+        self.rms_ma: float | None = None
+        self.square_sum = 0.0
+
+    def take(self, window: Window, now_ms: int) -> None:
+        """Count a window of the current measurement."""
+        if self.result or window.index < self.next_index or not self._fits(window):
+            return
+        if self.timed and window.index >= self.info.timed_windows:
+            self._freeze()
+            return
+        if not self.next_index:
+            self.first = window.index
+        if window.index != self.next_index:
+            for check in self.checks:
+                check.counter.gap()
+        self.next_index = window.index + 1
+        self.heard_ms = now_ms
+        self.lost_samples = window.lost_samples
+        if window.status == OK:
+            self.status = OK
+            self.valid_windows += 1
+            for check, vote in zip(self.checks, window.votes):
+                check.add(vote, self.hold_windows)
+        else:
+            self._invalid(window.status)
+        self._measure(window)
+        if self.timed and self.next_index == self.info.timed_windows:
+            self._freeze()
+
+    def fail(self, fault: Fault) -> None:
+        """Show why there are no windows."""
+        if not self.result:
+            self.lost_samples = fault.lost_samples
+            self._invalid(fault.cause)
+
+    def tick(self, now_ms: int) -> None:
+        """Notice a stream that has stopped."""
+        if self.result:
+            return
+        late_ms = since(self.heard_ms, now_ms) - self.info.window_ms
+        if late_ms > LATE_MS and (self.status == OK or self.window):
+            self._invalid(NO_SIGNAL)
+        if late_ms > GIVE_UP_MS and self.timed:
+            self._freeze()
+
+    def verdicts(self) -> list[int]:
+        """Return each check's verdict: frozen, or as of the latest window."""
+        if self.result:
+            return list(self.result.verdicts)
+        return [check.live_verdict() for check in self.checks]
+
+    def answers(self) -> "list[headlines.Answer]":
+        """Return the verdicts in words."""
+        return [
+            (
+                check.info.name,
+                name_of(verdict, check.labels) or "",
+                None if check.info.normal is None else check.labels[check.info.normal],
+            )
+            for check, verdict in zip(self.checks, self.verdicts())
+        ]
+
+    def headline(self) -> headlines.Headline:
+        """Return what the screen says of this sensor."""
+        return headlines.headline(self.answers(), self.status, self.alarms)
+
+    def _fits(self, window: Window) -> bool:
+        return window.status != OK or (
+            len(window.votes) == len(self.checks)
+            and all(vote < len(check.labels) for check, vote in zip(self.checks, window.votes))
+        )
+
+    def _invalid(self, cause: str) -> None:
+        self.status = self.last_cause = cause
+        self.window = None
+        for check in self.checks:
+            check.gap()
+        if not self.timed:
+            self.level = self.held_level = self.rms_ma = self.pattern = None
+            self.alarms = []
+
+    def _measure(self, window: Window) -> None:
+        self.window = window
+        kept = self.alarms if self.timed else []
+        self.alarms = kept + [alarm for alarm in window.alarms if alarm not in kept]
+        self.level = window.peak_ma if self.info.sensor == "leakage" else window.level_db
+        self.rms_ma = window.rms_ma
+        if self.timed and window.status == OK and window.rms_ma is not None:
+            self.square_sum += window.rms_ma**2
+        expired = not self.timed and window.index - self.held_index > self.hold_windows
+        if self.level is not None and (
+            self.held_level is None or self.level >= self.held_level or expired
+        ):
+            self.held_level, self.held_index = self.level, window.index
+
+    def _freeze(self) -> None:
+        verdicts = [check.counter.verdict() for check in self.checks]
+        self.status = OK
+        if 100 * self.valid_windows < STEADY_PERCENT * self.info.timed_windows:
+            # What was found stands, but a measurement with holes cannot say that there is nothing.
+            self.status = self.last_cause
+            verdicts = [
+                INCONCLUSIVE if verdict == check.info.normal else verdict
+                for check, verdict in zip(self.checks, verdicts)
+            ]
+        self.level = self.held_level
+        self.rms_ma = (self.square_sum / self.valid_windows) ** 0.5 if self.square_sum else None
+        self.result = Result(
+            self.info.sensor,
+            self.first,
+            self.next_index - self.first,
+            self.status,
+            verdicts,
+            [check.counter.likely() for check in self.checks],
+            self.alarms,
+        )

@@ -1,0 +1,191 @@
+"""What each screen says, as rows."""
+
+import math
+
+from insulscope_handheld import headlines, phases, protocol, rows
+from insulscope_handheld.rows import row
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from insulscope_handheld.app import Handheld
+    from insulscope_handheld.channel import Channel
+    from insulscope_handheld.link import Link
+    from insulscope_handheld.menu import Menu
+    from insulscope_handheld.rows import Row
+
+VIEWS = ("verdict", "pattern", "checks")
+METER_FLOOR_DB = -90
+# The current meter is logarithmic, from 0.01 mA to 1 A.
+METER_FLOOR_MA = 0.01
+METER_DECADES = 5
+MENU_ITEMS = 6
+_KEYS = {
+    phases.LIVE: ("A measure", "Y menu"),
+    phases.MEASURING: ("Hold steady", "B cancel"),
+    phases.RESULT: ("A save", "B discard"),
+    phases.SAVING: ("Saving…", ""),
+    phases.SAVED: ("SAVED", "► next"),
+}
+
+
+def screen(app: "Handheld") -> "list[Row]":
+    """Return the rows that the application's state calls for."""
+    link, state = app.link, app.link.state
+    if app.phase == phases.SHUTDOWN:
+        advice = "Keep the power on." if link.up else "Unplug once the Pi's green light stays off."
+        return message(rows.WAITING, "shutting down", advice)
+    if not (link.up and state):
+        return _no_link(link, app.phase)
+    if app.notice:
+        kind = rows.DONE if app.notice[0] == "saved" else rows.PROBLEM
+        return message(kind, app.notice[0], app.notice[1], "A go on")
+    if app.menu:
+        return _menu(app.menu)
+    if app.phase == phases.PROBE:
+        return _probe(app, state)
+    if not link.channels:
+        return message(headlines.INVALID, headlines.INVALID, "The Pi has no sensor.", "Y menu")
+    if app.phase == phases.SAVING and state.measurement != app.measurement:
+        return message(rows.WAITING, "saving", "Asking the Pi whether it was saved.")
+    return _work(app, state)
+
+
+def message(kind: str, title: str, detail: str, keys: str = "") -> "list[Row]":
+    """Return a screen that says one thing."""
+    return [row(rows.TITLE, "insulscope"), row(kind, title, detail), row(rows.KEYS, keys)]
+
+
+def _no_link(link: "Link", phase: str) -> "list[Row]":
+    if link.pi and not link.agreed():
+        versions = f"Pi: protocol {link.pi.version}. Handheld: {protocol.VERSION}. Flash both."
+        return message(rows.PROBLEM, "versions differ", versions)
+    if link.state is None or (link.pi and link.state.setup != link.setup):
+        return message(rows.WAITING, "starting", "Waiting for the Pi.", link.hello.release)
+    unsaved = {phases.RESULT: " Result not saved yet.", phases.SAVING: " Save not confirmed."}
+    return message(rows.LINK_LOST, "link lost", "Check the cable." + unsaved.get(phase, ""))
+
+
+def _menu(menu: "Menu") -> "list[Row]":
+    count = len(menu.entries)
+    top = max(0, min(menu.cursor - MENU_ITEMS // 2, count - MENU_ITEMS))
+    items = [
+        row(rows.CHOSEN if place == menu.cursor else rows.ITEM, menu.entries[place][0])
+        for place in range(top, min(count, top + MENU_ITEMS))
+    ]
+    title = row(rows.TITLE, menu.title, f"{menu.cursor + 1}/{count}")
+    return [title] + items + [row(rows.KEYS, "A choose", "B back")]
+
+
+def _probe(app: "Handheld", state: protocol.State) -> "list[Row]":
+    if app.probe is None:
+        return message(rows.WAITING, "checking", "Hold the probe on the emitter.", "B cancel")
+    if not app.probe.passed:
+        return message(rows.PROBLEM, "check failed", app.probe.detail, "A go on")
+    title = "baseline set" if state.mode == "probe_baseline" else "check passed"
+    return message(rows.DONE, title, app.probe.detail, "A go on")
+
+
+def _work(app: "Handheld", state: protocol.State) -> "list[Row]":
+    channel = app.channel
+    place = f"{state.position}/{state.route_length}" if state.position else ""
+    top = [row(rows.TITLE, state.asset, place)]
+    keys = row(rows.KEYS, *_KEYS[app.phase])
+    alerts = _alerts(app, state)
+    headline = _headline(channel)
+    if VIEWS[app.view] != "verdict":
+        top += [row(rows.ALERT, "SIMULATED")] if channel.simulated else []
+        top.append(row(rows.CHOSEN, headline.title))
+        body = _pattern(channel) if VIEWS[app.view] == "pattern" else _checks(channel)
+        return top + body + [keys]
+    distance = f"{state.distance_m} m" if state.distance_m else "? m"
+    top.append(row(rows.LINE, channel.info.sensor, f"{distance} {state.weather or ''}".strip()))
+    bottom = [_meter(channel)]
+    for other in app.link.channels:
+        if other is not channel:
+            news = _headline(other)
+            urgent = news.kind in headlines.KINDS[:4]
+            words = other.status if news.kind == headlines.INVALID else news.title
+            name = "current" if other.info.sensor == "leakage" else "sound"
+            bottom.append(row(rows.ALERT if urgent else rows.LINE, f"▼ {name}: {words}"))
+    if state.last_result and app.phase == phases.LIVE and len(bottom + alerts) < 3:
+        bottom.append(row(rows.LINE, "last: " + state.last_result))
+    banner = row(headline.kind, headline.title, headline.detail)
+    progress = [] if app.phase not in (phases.LIVE, phases.MEASURING) else [_progress(app)]
+    return top + alerts + [banner] + progress + bottom + [keys]
+
+
+def _alerts(app: "Handheld", state: protocol.State) -> "list[Row]":
+    marks = ["SIMULATED"] if any(each.simulated for each in app.link.channels) else []
+    if app.other_source:
+        marks.append("source: " + app.other_source)
+    lost = sum(each.lost_samples for each in app.link.channels)
+    troubles = ([state.warning] if state.warning else []) + (
+        [f"{lost} samples lost"] if lost else []
+    )
+    # There is room for one trouble, so they take turns.
+    trouble = troubles[app.now_ms // 2000 % len(troubles)] if troubles else ""
+    return [row(rows.ALERT, words) for words in (", ".join(marks), trouble) if words]
+
+
+def _headline(channel: "Channel") -> headlines.Headline:
+    headline = channel.headline()
+    if channel.result:
+        return headline
+    # Half a timed measurement must not read as its result.
+    if headline.kind == headlines.INCONCLUSIVE or (
+        channel.timed and headline.kind == headlines.NOTHING
+    ):
+        return headlines.Headline(rows.WAITING, "measuring" if channel.timed else "listening")
+    return headline
+
+
+def _progress(app: "Handheld") -> "Row":
+    if app.phase == phases.MEASURING:
+        shares = [
+            100 if each.result else 100 * each.next_index // each.info.timed_windows
+            for each in app.link.channels
+        ]
+    else:
+        counters = [check.counter for check in app.channel.checks]
+        shares = [min(100, 100 * each.run_length // each.count) for each in counters]
+    return row(rows.PROGRESS, numbers=(min(shares) if shares else 0,))
+
+
+def _meter(channel: "Channel") -> "Row":
+    level, held = channel.level, channel.held_level
+    if level is None or held is None:
+        return row(rows.METER, numbers=(0, 0))
+    if channel.info.sensor == "leakage":
+        shares = [
+            math.log10(max(each, METER_FLOOR_MA) / METER_FLOOR_MA) / METER_DECADES
+            for each in (level, held)
+        ]
+        text = "peak " + _figure(level)
+        note = "mA" if channel.rms_ma is None else f"RMS {_figure(channel.rms_ma)} mA"
+    else:
+        shares = [1 - each / METER_FLOOR_DB for each in (level, held)]
+        text, note = f"{level:.0f} dBFS", "" if channel.result else f"max {held:.0f}"
+        text = "max " + text if channel.result else text
+    return row(rows.METER, text, note, tuple(max(0, min(100, int(100 * each))) for each in shares))
+
+
+def _figure(value: float) -> str:
+    return f"{value:.2f}" if value < 10 else f"{value:.1f}" if value < 100 else f"{value:.0f}"
+
+
+def _pattern(channel: "Channel") -> "list[Row]":
+    pattern = channel.pattern
+    if pattern is None:
+        return [row(rows.LINE, "No pattern yet.")]
+    mains_hz = channel.window.mains_hz if channel.window else None
+    mains = f"{mains_hz:.0f} Hz" if mains_hz else "no mains"
+    scale, unit = (1000, "kHz") if pattern.high_hz >= 10_000 else (1, "Hz")
+    span = f"{pattern.low_hz // scale}-{pattern.high_hz // scale} {unit}"
+    return [
+        row(rows.CHART, "relative phase", mains, tuple(pattern.phase)),
+        row(rows.CHART, "spectrum", span, tuple(pattern.spectrum)),
+    ]
+
+
+def _checks(channel: "Channel") -> "list[Row]":
+    return [row(rows.LINE, name, verdict) for name, verdict, _ in channel.answers()]
