@@ -4,28 +4,21 @@ import contextlib
 import io
 import logging
 import os
-import sys
 import warnings
 from collections.abc import Iterator
-from pathlib import Path
+
+from insulscope.models.runtime import muted_stderr
 
 
 @contextlib.contextmanager
 def quietly() -> Iterator[None]:
-    """Drop all that is printed, by C++ too, which heeds no logging setting in some places."""
-    sys.stderr.flush()
-    terminal = os.dup(2)
-    try:
-        with (
-            Path(os.devnull).open("wb") as nowhere,
-            contextlib.redirect_stdout(io.StringIO()),
-            warnings.catch_warnings(action="ignore"),
-        ):
-            os.dup2(nowhere.fileno(), 2)
-            yield
-    finally:
-        os.dup2(terminal, 2)
-        os.close(terminal)
+    """Drop all that is printed or warned of."""
+    with (
+        muted_stderr(),
+        contextlib.redirect_stdout(io.StringIO()),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        yield
 
 
 os.environ["KERAS_BACKEND"] = "tensorflow"

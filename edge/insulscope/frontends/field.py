@@ -1,0 +1,27 @@
+"""What the field front ends share: a flat row of features, most of them natural logs."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from insulscope.arrays import Floats
+from insulscope.frontends import FrontEnd
+
+
+@dataclass(frozen=True)
+class FieldFrontEnd(FrontEnd):
+    """Standardises each feature, so that all make good use of the one int8 scale."""
+
+    # Taken from the training part. While they are empty, the features pass unchanged.
+    centres: tuple[float, ...] = field(default=(), kw_only=True)
+    spreads: tuple[float, ...] = field(default=(), kw_only=True)
+
+    @cached_property
+    def _scaling(self) -> tuple[Floats, Floats]:
+        return np.array(self.centres or 0, np.float32), 1 / np.array(self.spreads or 1, np.float32)
+
+    def encode(self, features: Floats) -> Floats:
+        """Return each feature's distance from its centre, in spreads."""
+        centres, gains = self._scaling
+        return (features - centres) * gains

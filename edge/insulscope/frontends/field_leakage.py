@@ -1,0 +1,127 @@
+"""Features of a leakage current: its level, the shape of its wave, and how steady both are."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+from typing import cast
+
+import numpy as np
+
+from insulscope.arrays import Floats
+from insulscope.dsp.fixed_point import Q15_ONE, WindowResampler, to_q15
+from insulscope.dsp.mains import NOMINAL_MAINS_HZ, nominal_hz
+from insulscope.frontends import Extractor
+from insulscope.frontends.field import FieldFrontEnd
+from insulscope.sensors import StreamFormat
+from insulscope.windows import LeakageWindows, Windows
+
+# The slowest that holds the third harmonic of 60 Hz, and the fastest that a model asks for.
+LOWEST_RATE_HZ, FULL_RATE_HZ = 500.0, 2000.0
+_HARMONICS = 9
+# A slice holds a cycle of either mains, and a frame whole cycles of both. The frames leave out the
+# window's first 0.1 s, where the resampler settles.
+_SLICE_S, _SLICES_PER_FRAME, _FRAMES = 0.02, 5, 19
+_SLICES = _SLICES_PER_FRAME * _FRAMES
+_PEAK_RANKS = np.rint(np.array([0, 0.1, 0.25, 0.5, 0.75, 0.9, 1]) * (_SLICES - 1)).astype(np.intp)
+# Two bins above a harmonic, where a frame's Hann taper has its first null.
+_BETWEEN_HZ = 20
+# A share of the mean square below this is the noise of the converter, not the insulator's.
+_LEAST_SHARE = np.float32(1e-6)
+# Filters overshoot, so the peak is put at half of the Q15 range.
+_HEADROOM = 2
+
+
+@dataclass(frozen=True)
+class FieldLeakage(FieldFrontEnd):
+    """Resamples to `rate_hz` in Q15. Only the first feature, the log RMS, depends on the level."""
+
+    kind = "field-leakage"
+    rate_hz: float
+
+    def __post_init__(self) -> None:
+        if not LOWEST_RATE_HZ <= self.rate_hz <= FULL_RATE_HZ:
+            raise ValueError(f"no field model works at {self.rate_hz} Hz")
+
+    @property
+    def lowest_rate_hz(self) -> float:
+        """The rate that it works at."""
+        return self.rate_hz
+
+    @property
+    def feature_shape(self) -> tuple[int, ...]:
+        """The shape of one window's features."""
+        harmonics = _harmonics(self.rate_hz)
+        return (4 + len(_PEAK_RANKS) + 6 * harmonics + 2 * len(range(3, harmonics + 1, 2)),)
+
+    def extractor(self, stream: StreamFormat) -> Extractor:
+        """Return an extractor for one stream."""
+        length = _SLICES * round(_SLICE_S * self.rate_hz)
+        # At the full rate the harmonics lie far under Nyquist, so a shorter filter will do.
+        span = 16 if self.rate_hz == FULL_RATE_HZ else 36
+        resampler = WindowResampler(stream.rate_hz, self.rate_hz, length, span)
+        bases = _bases(self.rate_hz)
+
+        def extract(windows: Windows) -> Floats:
+            rms_ma, currents = [], np.empty((len(windows.samples), length), np.float32)
+            # One window at a time stays in the cache, and each has the scale that suits it.
+            for window, current in zip(windows.samples, currents, strict=True):
+                full_scale_ma = _HEADROOM * float(max(window.max(), -window.min(), 1e-9))
+                counts = to_q15(window[None], full_scale_ma)
+                current[:] = resampler.push(counts, continues=False)
+                rms_counts = math.sqrt(float(current @ current) / length + 1)
+                rms_ma.append(rms_counts * full_scale_ma / Q15_ONE)
+                current /= rms_counts
+            grids = [
+                NOMINAL_MAINS_HZ.index(nominal_hz(mains_hz or 0))
+                for mains_hz in cast(LeakageWindows, windows).mains_hz
+            ]
+            parts = [np.log(rms_ma)[:, None], _peaks(currents), *_lines(currents, bases[grids])]
+            return np.concatenate(parts, axis=1, dtype=np.float32)
+
+        return extract
+
+
+def _harmonics(rate_hz: float) -> int:
+    return min(int((rate_hz / 2 - _BETWEEN_HZ) // max(NOMINAL_MAINS_HZ)), _HARMONICS)
+
+
+@cache
+def _bases(rate_hz: float) -> Floats:
+    """Return (mains, sample of a frame, cosine and sine of each line): harmonics, then between."""
+    length = _SLICES_PER_FRAME * round(_SLICE_S * rate_hz)
+    taper = np.sin(np.pi * (np.arange(length) + 0.5) / length) ** 2
+    harmonics_hz = np.outer(NOMINAL_MAINS_HZ, np.arange(1, _harmonics(rate_hz) + 1))
+    lines_hz = np.concatenate([harmonics_hz, harmonics_hz + _BETWEEN_HZ], axis=1)
+    cycles = lines_hz[:, None, :] * np.arange(length)[:, None] / rate_hz
+    waves = np.exp(-2j * np.pi * cycles) * (taper * math.sqrt(2) / taper.sum())[:, None]
+    return waves.astype(np.complex64).view(np.float32)
+
+
+def _peaks(currents: Floats) -> Floats:
+    """Return the logs of the cycles' peaks by rank, of their unsteadiness, and of the kurtosis."""
+    squares = np.square(currents)
+    kurtosis = (squares[:, None, :] @ squares[:, :, None])[:, 0] / currents.shape[1]
+    # numpy finds a maximum far faster across rows than along short ones.
+    slices = squares.reshape(len(currents), _SLICES, -1).transpose(0, 2, 1).copy()
+    peaks = np.sqrt(slices.max(axis=1))
+    steps = np.abs(peaks[:, 1:] - peaks[:, :-1])
+    steps.sort(axis=1)
+    peaks.sort(axis=1)
+    parts = [peaks[:, _PEAK_RANKS], steps[:, [_SLICES // 2, -1]], kurtosis]
+    logs: Floats = np.log(np.concatenate(parts, axis=1) + np.sqrt(_LEAST_SHARE))
+    return logs
+
+
+def _lines(currents: Floats, bases: Floats) -> list[Floats]:
+    """Return each line's log amplitude by rank over the frames, and the odd harmonics' phases."""
+    count = len(currents)
+    lines = (currents.reshape(count, _FRAMES, -1) @ bases).view(np.complex64)
+    amplitudes = np.sqrt(np.square(np.abs(lines)) + _LEAST_SHARE)
+    # Against the fundamental's, these phases tell a peaked wave from a flat one, at either polarity.
+    orders = np.arange(3, lines.shape[2] // 2 + 1, 2)
+    back = (lines[:, :, :1].conj() / amplitudes[:, :, :1]) ** orders.astype(np.complex64)
+    phases = (lines[:, :, orders - 1] * back).sum(axis=1) / amplitudes[:, :, orders - 1].sum(axis=1)
+    amplitudes.sort(axis=1)
+    logs = np.log(amplitudes[:, [1, _FRAMES // 2, -1]])
+    logs[:, ::2] -= logs[:, 1:2]
+    return [logs.reshape(count, -1), np.ascontiguousarray(phases).view(np.float32)]

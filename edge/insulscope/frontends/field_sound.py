@@ -1,0 +1,121 @@
+"""Level-free features of sound: the shape of its spectrum, and how its envelopes follow the mains."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
+from itertools import pairwise
+from typing import cast
+
+import numpy as np
+
+from insulscope.arrays import Doubles, Floats
+from insulscope.dsp.bands import BAND_WIDTH_HZ, STEPS_PER_WINDOW, band_centres_hz
+from insulscope.dsp.envelopes import ENVELOPE_BIN_HZ, LOOK_BACK_STEPS, WIDE_BAND_EDGES_HZ
+from insulscope.dsp.mains import NOMINAL_MAINS_HZ
+from insulscope.frontends import Extractor
+from insulscope.frontends.field import FieldFrontEnd
+from insulscope.sensors import StreamFormat
+from insulscope.windows import SoundWindows, Windows
+
+_HARMONICS = 6
+# What lies between the harmonics is pooled within these edges.
+_BETWEEN_EDGES_HZ = (5, 20, 45, 145, 390, 650, 1005)
+_POOLS = _HARMONICS + len(_BETWEEN_EDGES_HZ) - 1
+_STEP_MEAN = np.full(STEPS_PER_WINDOW, 1 / STEPS_PER_WINDOW, np.float32)
+# Keeps the logs finite, far under the noise of any converter.
+_TINY = np.float32(1e-24)
+
+
+@cache
+def _envelope_pooling() -> Floats:
+    """Return (real and imaginary part of each bin, pool) weights.
+
+    A harmonic of 50 Hz shares its pool with that of 60 Hz, so a model serves on either grid.
+    """
+    bins_hz = np.arange(LOOK_BACK_STEPS // 2 + 1) * ENVELOPE_BIN_HZ
+    lines_hz = np.outer(np.arange(1, _HARMONICS + 1), NOMINAL_MAINS_HZ)
+    bins_away = np.abs(lines_hz[:, :, None] - bins_hz).min(axis=1) / ENVELOPE_BIN_HZ
+    # The neighbouring bins catch a line when the mains drifts.
+    harmonics = np.maximum(1 - bins_away / 2, 0)
+    between = np.array(
+        [
+            (low_hz <= bins_hz) & (bins_hz < high_hz) & ~harmonics.any(axis=0)
+            for low_hz, high_hz in pairwise(_BETWEEN_EDGES_HZ)
+        ]
+    )
+    pools = np.concatenate([harmonics, between])
+    pools /= pools.sum(axis=1, keepdims=True)
+    return np.repeat(pools.T, 2, axis=0).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class FieldSound(FieldFrontEnd):
+    """Reads the bands up to `highest_hz`, at the recording's own rate.
+
+    The features, in order: each band's log power; each wide band's log envelope pools; each wide
+    band's mean log power, then its highest swing; and the windows in the look-back.
+    """
+
+    kind = "field-sound"
+    highest_hz: float
+
+    @property
+    def lowest_rate_hz(self) -> float:
+        """The slowest recording that holds every band."""
+        return 2 * self.highest_hz
+
+    @property
+    def feature_shape(self) -> tuple[int, ...]:
+        """The shape of one window's features."""
+        return (len(self.centres_hz) + self._wide_bands * (_POOLS + 2) + 1,)
+
+    @cached_property
+    def centres_hz(self) -> Doubles:
+        """The bands that it reads."""
+        return band_centres_hz(self.sensor, self.lowest_rate_hz)
+
+    @cached_property
+    def _wide_bands(self) -> int:
+        """Count the wide bands that a faster recording would add nothing to."""
+        unread_hz = band_centres_hz(self.sensor, np.inf)[len(self.centres_hz) :]
+        tops_hz = WIDE_BAND_EDGES_HZ[self.sensor][1:]
+        return sum(bool((unread_hz > top_hz).all()) for top_hz in tops_hz)
+
+    @cached_property
+    def _level_remover(self) -> Floats:
+        """Return the matrix that refers the spectrum to its own mean, so that gain cancels."""
+        bands, wide_bands = len(self.centres_hz), self._wide_bands
+        first_mean = bands + wide_bands * _POOLS
+        matrix = np.eye(*self.feature_shape, dtype=np.float32)
+        matrix[:bands, :bands] -= 1 / bands
+        matrix[:bands, first_mean : first_mean + wide_bands] -= 1 / bands
+        return matrix
+
+    def extractor(self, stream: StreamFormat) -> Extractor:
+        """Return an extractor. The look-back that it reads is kept by the shared analysis."""
+        return partial(_features, len(self.centres_hz), self._wide_bands, self._level_remover)
+
+
+def highest_band_hz(stream: StreamFormat) -> float:
+    """Return the top of the highest band that the stream holds, or 0 if it holds too few."""
+    centres_hz = band_centres_hz(stream.sensor, stream.rate_hz)
+    top_hz = float(centres_hz.max(initial=0)) + BAND_WIDTH_HZ[stream.sensor]
+    return top_hz if top_hz > WIDE_BAND_EDGES_HZ[stream.sensor][1] else 0
+
+
+def _features(bands: int, wide_bands: int, level_remover: Floats, windows: Windows) -> Floats:
+    sound = cast(SoundWindows, windows)
+    envelopes = sound.envelopes
+    lines = np.square(envelopes.spectrum[:, :wide_bands].view(np.float32))
+    pools = lines.reshape(-1, lines.shape[2]) @ _envelope_pooling()
+    powers = np.concatenate(
+        [sound.band_power[:, :bands] @ _STEP_MEAN, pools.reshape(len(lines), -1)], axis=1
+    )
+    powers += _TINY
+    parts = [
+        np.log(powers),
+        envelopes.mean[:, :wide_bands],
+        np.maximum.reduce(envelopes.swing[:, :wide_bands], axis=2),
+        envelopes.filled[:, None],
+    ]
+    features: Floats = np.concatenate(parts, axis=1, dtype=np.float32) @ level_remover
+    return features

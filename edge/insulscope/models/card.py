@@ -1,0 +1,96 @@
+"""All that a model file says about itself: how to run it, where it came from, and how it scored."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from insulscope.frontends import FrontEnd, front_end_from_json
+from insulscope.models.unfamiliar import UnfamiliarGate
+from insulscope.sensors import Sensor
+from insulscope.voting import Check
+
+HASH_DIGITS = 12
+
+
+@dataclass(frozen=True)
+class Part:
+    """The size of the training part or the held-out part."""
+
+    specimens: int
+    recordings: int
+    windows: int
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The data that a model was made from."""
+
+    dataset: str
+    simulated: bool
+    # How the held-out part was chosen.
+    split: str
+    training: Part
+    held_out: Part
+    # The values that training saw in each grouping column, such as `material`, `units` and `kv`.
+    conditions: dict[str, list[str]]
+    # The first HASH_DIGITS of each training recording's fingerprint.
+    training_hashes: list[str]
+
+
+@dataclass(frozen=True)
+class Score:
+    """One target's results on the held-out part, as shares from 0 to 1."""
+
+    # Balanced accuracy per window, before the unfamiliar gate.
+    float_accuracy: float
+    int8_accuracy: float
+    unfamiliar: float
+    # The share of confirmed windows that show a wrong label. None if nothing was confirmed.
+    confirmed_wrong: float | None
+    # Why the double check's count is what it is.
+    count_reason: str
+
+
+@dataclass(frozen=True)
+class Card:
+    """A model's description. `checks` has one entry a target, and `scores` the same by name."""
+
+    architecture: str
+    front_end: FrontEnd
+    checks: tuple[Check, ...]
+    gate: UnfamiliarGate | None
+    data: Origin
+    scores: dict[str, Score]
+    # The step of quantization that passed, and how the network was trained.
+    quantization: str
+    settings: dict[str, Any]
+    # Reasons to doubt the scores.
+    cautions: list[str]
+
+    @property
+    def sensor(self) -> Sensor:
+        """The kind of probe that the model is for."""
+        return self.front_end.sensor
+
+    @property
+    def simulated(self) -> bool:
+        """Whether it was trained on the simulator."""
+        return self.data.simulated
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the card as it is stored."""
+        return asdict(self) | {"front_end": self.front_end.to_json()}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Card":
+        """Undo `to_json`."""
+        data, gate = stored["data"], stored["gate"]
+        parts = {name: Part(**data[name]) for name in ("training", "held_out")}
+        checks = (Check(**each | {"labels": tuple(each["labels"])}) for each in stored["checks"])
+        fields = {
+            "front_end": front_end_from_json(stored["front_end"]),
+            "checks": tuple(checks),
+            "gate": gate and UnfamiliarGate(**gate),
+            "data": Origin(**data | parts),
+            "scores": {name: Score(**score) for name, score in stored["scores"].items()},
+        }
+        return cls(**stored | fields)

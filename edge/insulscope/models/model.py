@@ -1,0 +1,91 @@
+"""A loaded model, and the same at work on one stream."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from insulscope.arrays import Floats
+from insulscope.errors import UserError
+from insulscope.frontends import Extractor
+from insulscope.models import container
+from insulscope.models.card import Card
+from insulscope.models.runtime import Int8Network
+from insulscope.sensors import StreamFormat, same_rate
+from insulscope.voting import Ballots, Check, Voter
+from insulscope.windows import Windows
+from insulscope_handheld.double_check import UNFAMILIAR
+
+
+def output_columns(label_counts: Iterable[int]) -> list[slice]:
+    """Return where each target's probabilities lie in a network's output."""
+    return [slice(*ends) for ends in pairwise(accumulate(label_counts, initial=0))]
+
+
+class Model:
+    """The content of one model file. It can serve many streams."""
+
+    def __init__(self, content: bytes, name: str = "the model") -> None:
+        """Raise UserError, calling the model by `name`, unless the content is a sound model."""
+        self.content, self.name = content, name
+        stored = container.unpack(content, name)
+        try:
+            self.card = Card.from_json(stored)
+            self._columns = output_columns(len(check.labels) for check in self.card.checks)
+            self._network = Int8Network(content)
+            # A trial finds any part that does not fit the others.
+            trial = self.ballots(np.zeros((1, *self.card.front_end.feature_shape), np.float32))
+            if self._network.output_shape[0] < self._columns[len(trial) - 1].stop:
+                raise ValueError("too few outputs")
+        except (AttributeError, LookupError, RuntimeError, TypeError, ValueError):
+            raise UserError(f"{name} {container.DAMAGED}") from None
+
+    def __reduce__(self) -> tuple[type["Model"], tuple[bytes, str]]:
+        # An interpreter cannot be sent to a worker process, but the file can.
+        return Model, (self.content, self.name)
+
+    def objection(self, stream: StreamFormat) -> str | None:
+        """Return why the model cannot judge this stream, or None if it can."""
+        sensor, lowest_hz = self.card.sensor, self.card.front_end.lowest_rate_hz
+        if stream.sensor is not sensor:
+            return (
+                f"{self.name} is for {sensor}, and this signal is {stream.sensor}. "
+                f"Use a model trained with --sensor {stream.sensor}."
+            )
+        if stream.rate_hz < lowest_hz and not same_rate(stream.rate_hz, lowest_hz):
+            return (
+                f"The sample rate of {stream.rate_hz:g} Hz is too low for {self.name}, which needs "
+                f"{lowest_hz:g} Hz. Record faster, or train a model on recordings of this rate."
+            )
+        return None
+
+    def voter(self, stream: StreamFormat) -> Voter:
+        """Return a voter with state of its own, or raise UserError if the stream does not suit."""
+        if objection := self.objection(stream):
+            raise UserError(objection)
+        return _ModelVoter(self.card.checks, self.card.front_end.extractor(stream), self.ballots)
+
+    def ballots(self, features: Floats) -> list[Ballots]:
+        """Return each target's votes on the features of some windows."""
+        outputs = self._network(self.card.front_end.encode(features))
+        gate = self.card.gate
+        familiar = gate.admits(features, outputs).tolist() if gate else [True]
+        ballots = []
+        for columns in self._columns:
+            probabilities = outputs[:, columns]
+            votes = probabilities.argmax(axis=1).tolist()
+            if not all(familiar):
+                votes = np.where(familiar, votes, UNFAMILIAR).tolist()
+            ballots.append(Ballots(votes, probabilities))
+        return ballots
+
+
+@dataclass(frozen=True)
+class _ModelVoter:
+    checks: tuple[Check, ...]
+    extract: Extractor
+    ballots: Callable[[Floats], list[Ballots]]
+
+    def vote(self, windows: Windows) -> list[Ballots]:
+        return self.ballots(self.extract(windows))

@@ -1,0 +1,42 @@
+"""The unfamiliar gate: finds the windows that are unlike a model's training data."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from insulscope.arrays import Flags, Floats
+
+
+@dataclass(frozen=True)
+class UnfamiliarGate:
+    """Two tests: the features lie far from training's, or the network knows them for a stranger."""
+
+    # A factor analysis of the training features.
+    means: list[float]
+    # (factor, feature)
+    loadings: list[list[float]]
+    own_variances: list[float]
+    # The largest familiar squared Mahalanobis distance.
+    distance_limit: float
+    # The largest familiar value of the network's last output, if it was taught strangers.
+    stranger_limit: float | None
+
+    @cached_property
+    def _whitening(self) -> tuple[Floats, Floats]:
+        loadings = np.array(self.loadings)
+        root = np.linalg.cholesky(loadings.T @ loadings + np.diag(self.own_variances))
+        return np.array(self.means, np.float32), np.linalg.inv(root).T.astype(np.float32, "C")
+
+    def distances(self, features: Floats) -> Floats:
+        """Return each window's squared Mahalanobis distance from the training features."""
+        means, whitening = self._whitening
+        white = (features - means) @ whitening
+        return (white[:, None, :] @ white[:, :, None]).ravel()
+
+    def admits(self, features: Floats, outputs: Floats) -> Flags:
+        """Tell which windows are familiar, given the network's outputs for them."""
+        familiar = self.distances(features) <= self.distance_limit
+        if self.stranger_limit is not None:
+            familiar &= outputs[:, -1] <= self.stranger_limit
+        return familiar
