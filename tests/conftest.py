@@ -7,6 +7,8 @@ import pytest
 from hypothesis import settings
 
 from insulscope.cli import main
+from tests.browser import open_page  # noqa: F401
+from tests.firmware.interpreter import micropython  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

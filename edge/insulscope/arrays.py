@@ -6,4 +6,5 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Ints = NDArray[np.intp]
+Spectra = NDArray[np.complex64]
 Flags = NDArray[np.bool_]

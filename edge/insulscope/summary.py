@@ -30,7 +30,7 @@ _TOLERATED_SHARE = {
 class Finding(TypedDict):
     """One detector's or target's answer."""
 
-    verdict: str | None
+    verdict: str
     likely: str | None
     votes: dict[str, int]
     normal: str | None
@@ -123,7 +123,7 @@ def _finding(check: Check, double_check: DoubleCheck, status: Status) -> Finding
         verdict, likely, votes = INCONCLUSIVE, NO_VOTE, {}
     finding = Finding(
         verdict=name_of(verdict, check.labels),
-        likely=name_of(likely, check.labels),
+        likely=name_of(likely, check.labels) or None,
         votes=votes,
         normal=None if check.normal is None else check.labels[check.normal],
     )

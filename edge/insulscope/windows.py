@@ -1,16 +1,12 @@
 """Valid windows of signal, with the analysis that detectors and models share."""
 
-from dataclasses import dataclass, field
-
-import numpy as np
+from dataclasses import dataclass
 
 from insulscope.arrays import Doubles, Floats
-from insulscope.dsp.bands import STEPS_PER_WINDOW, FilterBank
+from insulscope.dsp.bands import FilterBank
 from insulscope.dsp.envelopes import EnvelopeFollower, Envelopes
 from insulscope.dsp.mains import find_mains_hz
 from insulscope.sensors import Sensor, StreamFormat
-
-_STEP_MEAN = np.full(STEPS_PER_WINDOW, 1 / STEPS_PER_WINDOW, np.float32)
 
 
 @dataclass(slots=True)
@@ -31,11 +27,11 @@ class SoundWindows(Windows):
     # (window, band, step)
     band_power: Floats
     envelopes: Envelopes
-    # (window, band): the mean of band_power over the steps.
-    band_mean: Floats = field(init=False)
 
-    def __post_init__(self) -> None:
-        self.band_mean = self.band_power @ _STEP_MEAN
+    @property
+    def band_mean(self) -> Floats:
+        """The (window, band) mean of band_power over the steps."""
+        return self.envelopes.band_mean
 
 
 @dataclass(slots=True)

@@ -93,8 +93,8 @@ class DoubleCheck:
         return 100 * self.votes[label] >= STEADY_PERCENT * sum(self.votes)
 
 
-def name_of(outcome: int, labels: "tuple[str, ...] | list[str]") -> str | None:
-    """Return the word for a vote or a verdict, or None for NO_VOTE."""
+def name_of(outcome: int, labels: "tuple[str, ...] | list[str]") -> str:
+    """Return the word for a vote or a verdict, which is empty for NO_VOTE."""
     if outcome >= 0:
         return labels[outcome]
-    return (None, "unfamiliar", "inconclusive", "intermittent")[-1 - outcome]
+    return ("", "unfamiliar", "inconclusive", "intermittent")[-1 - outcome]

@@ -10,10 +10,9 @@ import math
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 
-from insulscope.arrays import Doubles, Floats
-from insulscope.dsp.envelopes import ENVELOPE_BIN_HZ, LOOK_BACK_STEPS
+from insulscope.arrays import Doubles, Flags, Floats, Spectra
+from insulscope.dsp.envelopes import ENVELOPE_BIN_HZ, LOOK_BACK_STEPS, LOOK_BACK_WINDOWS
 from insulscope.sensors import SOUND_WINDOW_S
 
 # The chance that an envelope with no rhythm passes the test of significance in one look-back.
@@ -21,11 +20,15 @@ FALSE_ALARM_PER_LOOK_BACK = 0.01
 # Lamps and power supplies leave a fainter line than this in rooms with no discharge.
 LEAST_DEPTH_DB = 1.5
 # EN 50160 holds a grid within 1%.
-MAINS_TOLERANCE = 0.012
+MAINS_TOLERANCE = 0.01
+# The first look-back has only a part of itself to compare its phase with.
+_FIRST_TOLERANCE = 0.025
 
-_HARMONICS = 6
-# From one broad burst a cycle, or two, to sharp pulses.
-_PULSE_SHAPES = ((1,), (2,), (1, 2, 3), (2, 4, 6), (1, 2, 3, 4, 5, 6))
+# The bins that are tested, as (harmonic, bins off it). Discharge wanders in phase as its surface
+# changes, which spreads the two leading lines into the bins beside them.
+_LINES = ((1, -1), (1, 0), (1, 1), (2, -1), (2, 0), (2, 1), (3, 0), (4, 0), (5, 0), (6, 0))
+# Sets of those: one burst a cycle or two, steady or wandering, and then sharp pulses.
+_PULSE_SHAPES = ((1,), (4,), (0, 1, 2), (3, 4, 5), (1, 4, 6), (4, 7, 9), (1, 4, 6, 7, 8, 9))
 _NEIGHBOURS = 12
 _BINS = np.arange(LOOK_BACK_STEPS // 2 + 1)
 # Slower swings than this come from aiming and from the source flaring.
@@ -47,11 +50,11 @@ class MainsLock:
         self._shapes = _shape_weights(bands * len(mains_hz))
         self._before = np.zeros((bands, len(_BINS)), np.complex64)
 
-    def find(self, spectrum: NDArray[np.complex64], power: Floats) -> list[int | None]:
+    def find(self, spectrum: Spectra, power: Floats, position: int) -> list[int | None]:
         """Return the mains that each (band, bin) look-back is locked to, or None."""
         count = len(power)
         measured = power.reshape(-1, len(_BINS)) @ self._lines
-        measured = measured.reshape(count, -1, 2, _HARMONICS)
+        measured = measured.reshape(count, -1, 2, len(_LINES))
         line, noise = measured[:, :, 0], measured[:, :, 1]
         prominence = line / (noise + np.float32(1e-12))
         significance = prominence @ self._shapes
@@ -60,57 +63,58 @@ class MainsLock:
 
         locks: list[int | None] = [None] * count
         for window, best in enumerate(significance.argmax(axis=1).tolist()):
-            if significance[window, best] > 1:
-                pair = best // len(_PULSE_SHAPES)
-                band, mains = divmod(pair, len(self._mains_hz))
-                before = spectrum[window - 1] if window else self._before
-                if self._is_own_rhythm(power[window, band], mains) and self._turns_with_mains(
-                    spectrum[window, band], before[band], prominence[window, pair], mains
-                ):
-                    locks[window] = self._mains_hz[mains]
+            if significance.item(window, best) <= 1:
+                continue
+            pair = best // len(_PULSE_SHAPES)
+            band, mains = divmod(pair, len(self._mains_hz))
+            before = spectrum[window - 1, band] if window else self._before[band]
+            stray = _stray(
+                spectrum[window, band], before, prominence[window, pair], self._mains_hz[mains]
+            )
+            limit = MAINS_TOLERANCE if position + window >= LOOK_BACK_WINDOWS else _FIRST_TOLERANCE
+            if stray < limit and self._is_own_rhythm(power[window, band], mains):
+                locks[window] = self._mains_hz[mains]
         self._before = spectrum[-1]
         return locks
 
     def _is_own_rhythm(self, power: Floats, mains: int) -> bool:
         """Tell whether the lines are more than overtones or aliases of another pulse train."""
         first = round(self._mains_hz[mains] / ENVELOPE_BIN_HZ)
-        strongest = power.item(_SLOWEST_LINE_BIN + int(power[_SLOWEST_LINE_BIN:].argmax()))
-        if max(power.item(first), power.item(2 * first)) < _LEAD_SHARE * strongest:
+        bins = power[: 2 * first + 2].tolist()
+        lead = max(*bins[first - 1 : first + 2], *bins[2 * first - 1 : 2 * first + 2])
+        if lead < _LEAD_SHARE * power.item(_SLOWEST_LINE_BIN + power[_SLOWEST_LINE_BIN:].argmax()):
             return False
         return bool(max(self._rivals[mains].dot(power).tolist()) < 0)
 
-    def _turns_with_mains(
-        self,
-        now: NDArray[np.complex64],
-        before: NDArray[np.complex64],
-        prominence: Floats,
-        mains: int,
-    ) -> bool:
-        """Tell whether the clearer line's phase has advanced since the last window as it should."""
-        harmonic = 1 if prominence.item(0) > prominence.item(1) else 2
-        line_hz = harmonic * self._mains_hz[mains]
-        index = round(line_hz / ENVELOPE_BIN_HZ)
-        radians_per_hz = math.tau * SOUND_WINDOW_S
-        expected = before.item(index) * cmath.rect(1, radians_per_hz * line_hz)
-        error_hz = cmath.phase(now.item(index) * expected.conjugate()) / radians_per_hz
-        # Look-backs share three quarters of their noise, which sets how far it moves the phase.
-        noise_hz = 0.5 / math.sqrt(prominence.item(harmonic - 1)) / radians_per_hz
-        return abs(error_hz) < MAINS_TOLERANCE * line_hz + 3 * noise_hz
+
+def _stray(now: Spectra, before: Spectra, prominence: Floats, mains_hz: int) -> float:
+    """Return the least share by which the rhythm is off the mains, from how its phase advances."""
+    prominences = prominence.tolist()
+    first, second = sum(prominences[:3]), sum(prominences[3:6])
+    # The second harmonic shows an error twice as large.
+    clarity, line_hz = (first, mains_hz) if first > 4 * second else (second, 2 * mains_hz)
+    index = round(line_hz / ENVELOPE_BIN_HZ)
+    turn = complex(np.vdot(before[index - 1 : index + 2], now[index - 1 : index + 2]))
+    expected = math.tau * line_hz * SOUND_WINDOW_S
+    error = abs(cmath.phase(turn * cmath.rect(1, -expected)))
+    # Look-backs share three quarters of their noise, which sets how far it moves the phase.
+    sigma = 0.5 / math.sqrt(clarity + 1)
+    return (error - 2.5 * sigma) / expected
 
 
 @cache
 def _line_weights(mains_hz: tuple[int, ...]) -> Floats:
-    """Return (bin, column) weights: for each mains its harmonics, then the noise round each."""
-    weights = np.zeros((len(_BINS), len(mains_hz), 2, _HARMONICS), np.float32)
+    """Return (bin, column) weights: for each mains its lines, then the noise round each."""
+    weights = np.zeros((len(_BINS), len(mains_hz), 2, len(_LINES)), np.float32)
     for mains, frequency_hz in enumerate(mains_hz):
         spacing = round(frequency_hz / ENVELOPE_BIN_HZ)
         # A drifting mains spills into the bins beside its own.
         clear = _BINS[((_BINS + 1) % spacing > 2) & (_BINS > 3)]
-        for harmonic in range(_HARMONICS):
-            centre = (harmonic + 1) * spacing
+        for line, (harmonic, offset) in enumerate(_LINES):
+            centre = harmonic * spacing
             nearest = clear[np.argsort(abs(clear - centre), kind="stable")[:_NEIGHBOURS]]
-            weights[centre, mains, 0, harmonic] = 1
-            weights[nearest, mains, 1, harmonic] = 1 / _NEIGHBOURS
+            weights[centre + offset, mains, 0, line] = 1
+            weights[nearest, mains, 1, line] = 1 / _NEIGHBOURS
     return weights.reshape(len(_BINS), -1)
 
 
@@ -128,25 +132,36 @@ def _rival_weights(mains_hz: tuple[int, ...]) -> Floats:
         overtones = np.arange(2, 2 * divisor + 1)
         lines_hz = overtones * 2 * frequency_hz / divisor
         shared = 2 * overtones % divisor == 0
-        return mean_of(lines_hz[~shared]) - _SUBHARMONIC_SHARE * mean_of(lines_hz[shared])
+        own = _is_clear(lines_hz, frequency_hz)
+        bins_hz = ENVELOPE_BIN_HZ * _BINS[(_BINS > 3) & (_BINS * ENVELOPE_BIN_HZ < lines_hz[-1])]
+        floor = mean_of(bins_hz[_is_clear(bins_hz, frequency_hz)])
+        # An erratic source raises chance lines, so a rival must clear the floor by 1.5 sigma.
+        excess = mean_of(lines_hz[own]) - floor * (1 + 1.5 / math.sqrt(own.sum()))
+        return excess - _SUBHARMONIC_SHARE * (mean_of(lines_hz[shared]) - floor)
 
     return np.array([[weights(hz, by) for by in _SUBHARMONICS] for hz in mains_hz], np.float32)
 
 
+def _is_clear(lines_hz: Doubles, mains_hz: int) -> Flags:
+    """Tell which frequencies lie beyond the spread of the mains' own harmonics."""
+    return abs((lines_hz + mains_hz / 2) % mains_hz - mains_hz / 2) > 2.5 * ENVELOPE_BIN_HZ
+
+
 @cache
 def _shape_weights(tests_per_shape: int) -> Floats:
-    """Return (harmonic, shape) weights under which significant prominences sum to more than 1."""
+    """Return (line, shape) weights under which significant prominences sum to more than 1."""
     chance = FALSE_ALARM_PER_LOOK_BACK / (tests_per_shape * len(_PULSE_SHAPES))
-    weights = np.zeros((_HARMONICS, len(_PULSE_SHAPES)), np.float32)
-    for shape, harmonics in enumerate(_PULSE_SHAPES):
-        weights[np.array(harmonics) - 1, shape] = 1 / _threshold(len(harmonics), chance)
+    weights = np.zeros((len(_LINES), len(_PULSE_SHAPES)), np.float32)
+    for shape, lines in enumerate(_PULSE_SHAPES):
+        cells = _NEIGHBOURS * len({_LINES[line][0] for line in lines})
+        weights[lines, shape] = 1 / _threshold(len(lines), cells, chance)
     return weights
 
 
-def _threshold(lines: int, chance: float) -> float:
-    """Return the sum of that many lines' prominences that noise passes with the given chance."""
+def _threshold(lines: int, cells: int, chance: float) -> float:
+    """Return the sum of prominences over the mean of `cells` bins that noise passes by `chance`."""
     # The tail of Fisher's F, in closed form, as importing scipy.stats takes over a second.
     sums = np.arange(1, 100, 0.1)
-    odds, cells = sums / (sums + _NEIGHBOURS), lines * _NEIGHBOURS
+    odds = sums / (sums + cells)
     tail = (1 - odds) ** cells * sum(math.comb(cells + i - 1, i) * odds**i for i in range(lines))
     return float(sums[np.argmax(tail < chance)])

@@ -33,7 +33,7 @@ class SoundDetectors:
         spectrum = (self._mixing @ windows.envelopes.spectrum.view(np.float32)).view(np.complex64)
         power = np.abs(spectrum)
         power *= power
-        self.mains_hz = self._lock.find(spectrum, power)
+        self.mains_hz = self._lock.find(spectrum, power, windows.position)
         discharge = [PRESENT if locked else ABSENT for locked in self.mains_hz]
         activity = [ABSENT] * len(discharge)
         if ABSENT in discharge:

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
-from insulscope.arrays import Doubles, Floats, Ints
-from insulscope.dsp.bands import STEP_RATE_HZ, STEPS_PER_WINDOW
+from insulscope.arrays import Doubles, Floats, Ints, Spectra
+from insulscope.dsp.bands import BAND_WIDTH_HZ, STEP_RATE_HZ, STEPS_PER_WINDOW
 from insulscope.sensors import Sensor
 
 LOOK_BACK_WINDOWS = 4
@@ -18,8 +17,15 @@ WIDE_BAND_EDGES_HZ = {
     Sensor.ULTRASOUND: (16_500, 25_500, 34_500, 46_500, 67_500, 160_000),
     Sensor.HETERODYNE: (750, 2250, 3750, 7750),
 }
-# What lies this far under the whole signal may be only its leakage through the taper.
-_LEAKAGE_FLOOR = {Sensor.ULTRASOUND: 10 ** (-55 / 10), Sensor.HETERODYNE: 10 ** (-35 / 10)}
+# A loud tone leaks through the taper into far bands, where it beats with its own mirror image and
+# could pass for discharge. So each envelope rests on a floor: this far under the whole signal,
+# plus a share of every other band that falls with its distance.
+_LEAKAGE_FLOOR_DB = {
+    Sensor.ULTRASOUND: (-40, -50, -50, -45, -35),
+    Sensor.HETERODYNE: (-30, -35, -35),
+}
+_LEAKAGE_AT_TWO_BANDS = 0.03
+_STEP_MEAN = np.full(STEPS_PER_WINDOW, 1 / STEPS_PER_WINDOW, np.float32)
 
 
 @dataclass(slots=True)
@@ -32,9 +38,11 @@ class Envelopes:
     # (window, wide band): that mean.
     mean: Floats
     # (window, wide band, bin): the amplitude of `swing` at each multiple of ENVELOPE_BIN_HZ.
-    spectrum: NDArray[np.complex64]
+    spectrum: Spectra
     # (window,): how many windows the look-back holds, from 1 to LOOK_BACK_WINDOWS.
     filled: Ints
+    # (window, band): the mean power of each narrow band in the window itself.
+    band_mean: Floats
 
 
 def wide_band_pooling(sensor: Sensor, centres_hz: Doubles) -> Floats:
@@ -51,14 +59,21 @@ class EnvelopeFollower:
 
     def __init__(self, sensor: Sensor, centres_hz: Doubles) -> None:
         self.pooling = wide_band_pooling(sensor, centres_hz)
-        self._leakage_floor = np.float32(_LEAKAGE_FLOOR[sensor])
+        floor_db = np.array(_LEAKAGE_FLOOR_DB[sensor][: len(self.pooling)], np.float32)
+        self._leakage_floor = 10 ** (floor_db / 10)
+        apart = abs(centres_hz[:, None] - centres_hz) / BAND_WIDTH_HZ[sensor]
+        apart = np.stack([apart[:, row > 0].min(axis=1) for row in self.pooling], axis=1)
+        leakage = _LEAKAGE_AT_TWO_BANDS * (2 / np.maximum(apart, 2)) ** 3
+        self._band_leakage = np.where(apart > 0, leakage, 0).astype(np.float32)
         self._past = np.zeros((len(self.pooling), LOOK_BACK_STEPS - STEPS_PER_WINDOW), np.float32)
 
     def push(self, band_power: Floats, variance: Floats, position: int) -> Envelopes:
         """Take FilterBank.power, each window's variance, and the windows since the last gap."""
         count, wide_bands = len(band_power), len(self.pooling)
         power = self.pooling @ band_power
-        power += (self._leakage_floor * variance)[:, None, None]
+        band_mean = band_power @ _STEP_MEAN
+        floor = band_mean.dot(self._band_leakage) + variance[:, None] * self._leakage_floor
+        power += floor[:, :, None]
         np.log(power, out=power)
         if position == 0:
             self._past[:] = 0
@@ -77,4 +92,4 @@ class EnvelopeFollower:
             swing[index, :, : LOOK_BACK_STEPS - filled[index] * STEPS_PER_WINDOW] = 0
         spectrum = np.fft.rfft(swing)
         spectrum *= (2 / steps)[:, :, None]
-        return Envelopes(swing, mean, spectrum, filled)
+        return Envelopes(swing, mean, spectrum, filled, band_mean)
