@@ -133,7 +133,7 @@ def _rival_weights(mains_hz: tuple[int, ...]) -> Floats:
         lines_hz = overtones * 2 * frequency_hz / divisor
         shared = 2 * overtones % divisor == 0
         own = _is_clear(lines_hz, frequency_hz)
-        bins_hz = ENVELOPE_BIN_HZ * _BINS[(_BINS > 3) & (_BINS * ENVELOPE_BIN_HZ < lines_hz[-1])]
+        bins_hz = ENVELOPE_BIN_HZ * _BINS[(_BINS > 3) & (lines_hz[-1] > _BINS * ENVELOPE_BIN_HZ)]
         floor = mean_of(bins_hz[_is_clear(bins_hz, frequency_hz)])
         # An erratic source raises chance lines, so a rival must clear the floor by 1.5 sigma.
         excess = mean_of(lines_hz[own]) - floor * (1 + 1.5 / math.sqrt(own.sum()))
