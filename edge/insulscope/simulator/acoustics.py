@@ -98,7 +98,7 @@ class Surroundings:
         strengths = self._rng.normal(0, math.sqrt(_SCATTERED_SHARE / _SCATTERERS), _SCATTERERS)
         turns = np.outer(delays_s, self._frequency_hz).astype(np.float32) * np.float32(2 * np.pi)
         scattered = strengths @ np.cos(turns) - 1j * (strengths @ np.sin(turns))
-        return np.asarray(1 + scattered) / math.sqrt(1 + _SCATTERED_SHARE)
+        return np.asarray((1 + scattered) / math.sqrt(1 + _SCATTERED_SHARE))
 
     def ambient(self) -> Doubles:
         """Return the amplitude density, per root hertz, of wind, leaves and traffic."""

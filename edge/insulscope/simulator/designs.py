@@ -78,9 +78,11 @@ def design(
         if rate_hz:
             settings["rate_hz"] = rate_hz
         if background_db:
-            settings["background_db"] = round(rng.uniform(*sorted(background_db)), 1)
+            settings["background_db"] = round(
+                rng.uniform(min(background_db), max(background_db)), 1
+            )
         if distance_m:
-            settings["distance_m"] = round(log_uniform(rng, *sorted(distance_m)), 2)
+            settings["distance_m"] = round(log_uniform(rng, min(distance_m), max(distance_m)), 2)
         rounds = (
             _leakage(paper, seed, number) if is_leakage else _sound(sensor, paper, seed, number)
         )

@@ -67,13 +67,13 @@ _DRY_HOLE = Mechanism(
     scatter=0.35, flicker=0.15, in_channel=True,
 )
 _WET_HOLE = Mechanism(
-    "wet puncture", -39, inception=(0.45, 0.75), lead_degrees=(30, 55), pulses_per_s=(600, 1500),
+    "wet puncture", -37, inception=(0.45, 0.75), lead_degrees=(30, 55), pulses_per_s=(600, 1500),
     positive_count=(0.8, 1.2), positive_size=(0.85, 1.25), peak_khz=(14, 30), length_mm=8,
     scatter=0.3, flicker=0.15, in_channel=True,
 )
 # Kaolin feeds the hole across its own dry bands, so these sparks take after surface discharge.
 _DIRTY_HOLE = Mechanism(
-    "dirty puncture", -39, inception=(0.4, 0.7), lead_degrees=(20, 45), pulses_per_s=(800, 2000),
+    "dirty puncture", -37, inception=(0.4, 0.7), lead_degrees=(20, 45), pulses_per_s=(800, 2000),
     positive_count=(0.5, 1.0), positive_size=(1.1, 1.9), peak_khz=(16, 36), length_mm=18,
     scatter=0.5, flicker=0.25, in_channel=True,
 )

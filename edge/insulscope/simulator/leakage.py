@@ -113,7 +113,7 @@ class LeakageScene(Scene):
         # The arc waits for its striking voltage, which leaves a shoulder after each current zero.
         lit = (magnitude >= strike_v) | (phases % 0.5 > 0.25)
         arc = lit * arc_siemens * (magnitude - arc_v)
-        return np.copysign(np.maximum(film_siemens * magnitude + glow, arc), volts)
+        return np.asarray(np.copysign(np.maximum(film_siemens * magnitude + glow, arc), volts))
 
 
 def _supply_cycle(rng: Generator) -> tuple[Doubles, Doubles]:
