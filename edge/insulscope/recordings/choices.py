@@ -1,0 +1,150 @@
+"""Settles the channel, the sensor and the unit, or says which option would."""
+
+import numpy as np
+
+from insulscope.errors import UserError
+from insulscope.recordings.names import (
+    MILLIAMPERES,
+    VOLTS,
+    is_current,
+    known_unit,
+    name_and_unit,
+    words,
+)
+from insulscope.recordings.traces import ReadOptions, Trace
+from insulscope.sensors import LOWEST_ULTRASOUND_RATE_HZ, Sensor
+from insulscope.validity import SILENT_RMS
+
+# Twice the mains frequency, and a little over.
+LOWEST_LEAKAGE_RATE_HZ = 125
+LOWEST_HETERODYNE_RATE_HZ = 7_990
+HIGHEST_RATE_HZ = 10e6
+_SHOWN_CHANNELS = 8
+
+
+def choose_channel(traces: list[Trace], options: ReadOptions) -> Trace:
+    """Return the channel that the user names, or the only one that can be meant."""
+    if options.channel is not None:
+        return _named(traces, str(options.channel).strip())
+    fitting = [trace for trace in traces if trace.samples] or traces[:1]
+    if len(fitting) > 1 and fitting[0].is_audio:
+        fitting = _distinct_sounds(fitting, options.sensor)
+    elif len(fitting) > 1 and options.sensor in (None, Sensor.LEAKAGE):
+        fitting = [trace for trace in fitting if _says_current(trace)]
+    if len(fitting) != 1:
+        raise UserError(f"it has {_listing(traces)}. Choose one with --channel.")
+    return fitting[0]
+
+
+def _says_current(trace: Trace) -> bool:
+    return trace.unit in MILLIAMPERES or is_current(trace.name)
+
+
+def _named(traces: list[Trace], wanted: str) -> Trace:
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(traces):
+        return traces[int(wanted) - 1]
+    name, unit = name_and_unit(wanted)
+    found = [t for t in traces if words(wanted) in (words(t.name or "?"), words(t.title or "?"))]
+    found = found or [
+        t for t in traces if words(t.name or "") == words(name or "") and t.unit == unit
+    ]
+    if len(found) != 1:
+        count = "several channels are" if found else "no channel is"
+        raise UserError(f"{count} called {wanted!r}. It has {_listing(traces)}; give a number.")
+    return found[0]
+
+
+def _listing(traces: list[Trace]) -> str:
+    shown = [
+        f"{number} {trace.title or 'unnamed'}" + (f" ({trace.unit})" if trace.unit else "")
+        for number, trace in enumerate(traces[:_SHOWN_CHANNELS], 1)
+    ]
+    more = ", ..." if len(traces) > _SHOWN_CHANNELS else ""
+    return f"{len(traces)} channel{'s' * (len(traces) > 1)}: {', '.join(shown)}{more}"
+
+
+def _distinct_sounds(traces: list[Trace], sensor: Sensor | None) -> list[Trace]:
+    """Return the loudest channel, and any that is neither a copy of it nor idle."""
+    if len(traces) > _SHOWN_CHANNELS:
+        return traces
+    products = np.zeros((len(traces), len(traces)))
+    for chunks in zip(*(trace.chunks() for trace in traces), strict=True):
+        frames = np.nan_to_num(np.array(chunks, np.float64), posinf=0, neginf=0)
+        frames -= frames.mean(axis=1, keepdims=True)
+        products += frames @ frames.T
+    powers = products.diagonal()
+    loudest = int(powers.argmax())
+    # A gun has one output. A stereo recorder adds its own gain and hiss to each copy of it, or
+    # hears only hiss and crosstalk on one side. Two microphones, though, are two measurements.
+    likeness, idle_share = (0.7, 1e-2) if sensor is Sensor.HETERODYNE else (0.99, 0.0)
+    silent_power = traces[0].samples * (SILENT_RMS / traces[0].step) ** 2
+    is_idle = powers <= max(idle_share * powers[loudest], silent_power)
+    is_copy = products[loudest] ** 2 >= likeness**2 * powers * powers[loudest]
+    others = np.flatnonzero(~is_idle & ~is_copy)
+    return [traces[index] for index in (loudest, *others)]
+
+
+def choose_sensor(trace: Trace, rate_hz: float, options: ReadOptions) -> Sensor:
+    """Return the sensor, having checked that the channel and its rate can be that sensor's."""
+    sensor = options.sensor or trace.sensor
+    if sensor is None and trace.is_audio:
+        sensor = Sensor.ULTRASOUND
+    if sensor is None and not (_says_current(trace) or options.unit):
+        raise UserError(
+            f"nothing says what it measures{f' (its unit is {trace.unit})' * bool(trace.unit)}. "
+            "Give --sensor leakage, with --unit and any --scale, or --sensor ultrasound or "
+            "heterodyne."
+        )
+    sensor = Sensor(sensor or Sensor.LEAKAGE)
+    if sensor is not Sensor.LEAKAGE and trace.unit in MILLIAMPERES:
+        raise UserError(f"it holds a current in {trace.unit}, not sound. Use --sensor leakage.")
+    if trace.sensor not in (None, Sensor.LEAKAGE) and sensor is Sensor.LEAKAGE:
+        raise UserError(f"it holds sound, not a current. Use --sensor {trace.sensor}.")
+    _check_rate(sensor, rate_hz)
+    return sensor
+
+
+def _check_rate(sensor: Sensor, rate_hz: float) -> None:
+    rate = (
+        f"its rate of {rate_hz:,.6g} Hz" if rate_hz < 1e6 else f"its rate of {rate_hz / 1e6:g} MHz"
+    )
+    if sensor is Sensor.ULTRASOUND and rate_hz < LOWEST_ULTRASOUND_RATE_HZ:
+        raise UserError(
+            f"{rate} is too low for ultrasound. For the audible output of an ultrasound gun, give "
+            "--sensor heterodyne; for a time-expanded file, give the true rate with --rate."
+        )
+    lowest_hz = LOWEST_LEAKAGE_RATE_HZ if sensor is Sensor.LEAKAGE else LOWEST_HETERODYNE_RATE_HZ
+    if rate_hz < lowest_hz:
+        raise UserError(
+            f"{rate} is too low for {sensor}, which needs {lowest_hz:,} Hz. "
+            "If that rate is wrong, as when times are not in seconds, give --rate."
+        )
+    if rate_hz > HIGHEST_RATE_HZ:
+        raise UserError(
+            f"{rate} is over the limit of {HIGHEST_RATE_HZ / 1e6:g} MHz. "
+            "Record for longer at a lower rate or, if that rate is wrong, give --rate."
+        )
+
+
+def milliamperes_per_unit(trace: Trace, options: ReadOptions) -> float:
+    """Return what a leakage channel's numbers are worth, once --scale has been applied."""
+    if options.unit is None:
+        if trace.unit in MILLIAMPERES:
+            return MILLIAMPERES[trace.unit]
+        if trace.unit in VOLTS:
+            raise UserError(
+                f"its samples are in {trace.unit}, not a current. If that is across a shunt of "
+                f"R ohms, give --unit A and --scale with the value of {VOLTS[trace.unit]:g}/R."
+            )
+        found = f"{trace.unit!r} is no unit of current" if trace.unit else "it gives no unit"
+        raise UserError(f"{found}. Give --unit A, mA or uA, and --scale if there is a factor.")
+    unit = known_unit(options.unit)
+    if unit not in MILLIAMPERES:
+        raise UserError(f"{options.unit!r} is no unit of current. Use A, mA or uA.")
+    # An oscilloscope says volts whatever its probe, but other units are meant.
+    if trace.unit in (*MILLIAMPERES, "kV") and trace.unit != unit and options.scale is None:
+        raise UserError(
+            f"it says {trace.unit}, but --unit says {unit}. "
+            "Check --channel and --unit or, if the file is wrong, add --scale 1."
+        )
+    return MILLIAMPERES[unit]

@@ -1,0 +1,245 @@
+"""Works out from the top of a text file where its samples are and what they are called."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import lru_cache
+from itertools import pairwise
+from pathlib import Path
+
+from insulscope.errors import UserError
+from insulscope.recordings.headings import Heading, headings
+from insulscope.recordings.names import is_current, name_and_unit
+from insulscope.recordings.traces import check_channel_count
+from insulscope.tables.numbers import decimal_mark_of, to_number
+from insulscope.tables.text import SEPARATORS, encoding_of, split
+
+MAX_LINE_CHARACTERS = 1 << 16
+MAX_HEAD_LINES = 2000
+_SAMPLE_ROWS = 40
+_ENCODING_BYTES = 1 << 14
+
+CLOCK = re.compile(
+    r"^(?:.*[ T_,])??(?:(\d{1,2}):)?(\d{1,2}):(\d\d?)(?:[.,:](\d+))? ?([AaPp])?\.?[Mm]?\.?"
+    r" ?(?:Z|UTC|[-+]\d\d:?\d\d)?$"
+)
+NO_VALUE = re.compile(
+    r"|-+|\?+|\*+|[-+]?(nan|inf(inity)?)|n/?a|null|none|#[\w/]+[!?]?", re.IGNORECASE
+)
+
+Rows = list[list[str]]
+
+
+class Kind(Enum):
+    """What a cell holds."""
+
+    EMPTY = auto()
+    NUMBER = auto()
+    CLOCK = auto()
+    TEXT = auto()
+
+
+_VALUES = (Kind.NUMBER, Kind.CLOCK)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How to read the rows of samples."""
+
+    separator: str
+    decimal_mark: str
+    # The lines above the first sample.
+    skipped_lines: int
+    width: int
+    # By position. An EMPTY column has a name, and may get numbers further down.
+    kinds: dict[int, Kind]
+    headings: dict[int, Heading]
+    # Nameless, empty columns to the right, where a number means that cells have slipped.
+    unused: list[int]
+    # The column that holds text in any row that is not samples, and what such rows start with.
+    lead: int
+    labels: frozenset[str]
+    # In a lone column, an empty line is an empty cell.
+    blank_is_missing: bool
+
+
+def encoding_of_file(path: Path) -> str:
+    """Return a text file's encoding, judged from its top."""
+    with path.open("rb") as file:
+        sample = file.read(_ENCODING_BYTES)
+        # End between characters, both in UTF-8 and in UTF-16.
+        if file.read(1):
+            sample = sample[
+                : max(i for i in range(0, len(sample), 2) if not i or sample[i - 1] < 128)
+            ]
+    return encoding_of(sample)
+
+
+def head_of(path: Path, encoding: str) -> list[str]:
+    """Return the file's first lines."""
+    lines: list[str] = []
+    with path.open(encoding=encoding, errors="replace") as file:
+        while len(lines) < MAX_HEAD_LINES and (line := file.readline(MAX_LINE_CHARACTERS + 1)):
+            if len(line) > MAX_LINE_CHARACTERS:
+                raise too_long()
+            lines.append(line.rstrip("\n\0\x1a"))
+    if any("\0" in line for line in lines):
+        raise UserError("this is not text. Export it from its instrument as CSV.")
+    return lines
+
+
+def too_long() -> UserError:
+    """Return the error for an overlong line."""
+    return UserError(
+        f"it has a line of over {MAX_LINE_CHARACTERS:,} characters. Save it with one sample a row."
+    )
+
+
+def is_mostly_numbers(path: Path) -> bool:
+    """Tell a text file of samples from one of notes."""
+    lines = _sample([line for line in head_of(path, encoding_of_file(path)) if line.strip()])
+    kinds = [[_kind(cell) for cell in row] for row in _rows(lines, _separator(lines))]
+    numeric = sum(row.count(Kind.NUMBER) > row.count(Kind.TEXT) / 2 for row in kinds)
+    return numeric >= max(len(lines) / 2, 5)
+
+
+def find_layout(lines: list[str], separator: str | None = None) -> Layout | None:
+    """Return the layout, or None if the lines hold no column of numbers."""
+    late_lines = _sample([line for line in lines if line.strip(' \t,;|"')])
+    separator = separator or _separator(late_lines)
+    late = _rows(late_lines, separator)
+    check_channel_count(max(map(len, late), default=0))
+    body = _column_kinds(late)
+    values = [column for column, kind in body.items() if kind in _VALUES]
+    rows = _rows(lines, separator)
+    start = _first_sample_row(rows, body, values) if values else None
+    if start is None:
+        return None
+    if separator == "," and _splits_decimals(rows[:start], late):
+        return find_layout(lines, ";")
+    mark = decimal_mark_of([cell for row in late + rows[start : start + 9] for cell in row])
+    mark = mark or ("," if separator == ";" else ".")
+    # Some oscilloscopes put their settings beside the first samples.
+    side = [row[: values[0]] for row in rows[start:] if values[0] > 1 and row and row[0]]
+    above = [_respace(row, len(body)) if separator == " " else row for row in rows[:start]]
+    named = headings([row for row in above if any(row)], side, values, mark)
+    spare = {c: Kind.EMPTY for c in named if c > values[0] and body.get(c) in (None, Kind.EMPTY)}
+    width = max(map(len, rows))
+    check_channel_count(width)
+    return Layout(
+        separator,
+        mark,
+        start,
+        width,
+        dict(sorted((spare | {column: body[column] for column in values}).items())),
+        named,
+        unused=[
+            c
+            for c in range(values[-1] + 1, width)
+            if c not in named and body.get(c) is not Kind.TEXT
+        ],
+        lead=0 if values[0] == 1 and body[0] is Kind.EMPTY else values[0],
+        labels=frozenset(row[0] for row in rows[:start] if row and row[0]),
+        blank_is_missing=len(values) == 1 and _is_single_spaced(rows[start:]),
+    )
+
+
+def _sample(lines: list[str]) -> list[str]:
+    """Return lines that are surely samples, if any are: the last that start as numbers do."""
+    likely = [line for line in lines if re.match(r"[\s,;|\"']*[-+\u2212]?[.,]?\d", line)]
+    likely = likely if len(likely) > min(len(lines) / 20, 1) else lines
+    late = likely[len(likely) // 2 :]
+    return late[:: len(late) // _SAMPLE_ROWS + 1] + late[-1:]
+
+
+@lru_cache(maxsize=1024)
+def _kind(cell: str) -> Kind:
+    if len(cell) > 60:
+        return Kind.TEXT
+    if to_number(cell, ".,") is not None:
+        return Kind.NUMBER
+    if NO_VALUE.fullmatch(cell):
+        return Kind.EMPTY
+    return Kind.CLOCK if CLOCK.match(cell) else Kind.TEXT
+
+
+def _rows(lines: list[str], separator: str) -> Rows:
+    if separator == " ":
+        lines = [line.replace("\t", " ").strip() for line in lines]
+    # Line by line, so that a stray quotation mark in a title swallows nothing.
+    return [next(split([line], separator), (0, []))[1] for line in lines]
+
+
+def _separator(lines: list[str]) -> str:
+    def share_of_values(separator: str) -> float:
+        kinds = [_kind(cell) for row in _rows(lines, separator) for cell in row if cell]
+        return sum(kind in _VALUES for kind in kinds) / max(len(kinds), 1)
+
+    present = [s for s in SEPARATORS if 2 * sum(s in line for line in lines) > len(lines)]
+    shares = {separator: share for separator in present if (share := share_of_values(separator))}
+    # Commas also split decimals and spaces split comments, so the others get a head start.
+    return max(shares, key=lambda s: shares[s] + 0.45 * (s not in ", "), default=",")
+
+
+def _column_kinds(rows: Rows) -> dict[int, Kind]:
+    """Return what each column mostly holds."""
+    kinds = {}
+    for column in range(max(map(len, rows), default=0)):
+        counts = Counter(_kind(row[column]) for row in rows if column < len(row))
+        is_rare = counts.total() <= len(rows) // 10
+        del counts[Kind.EMPTY]
+        kinds[column] = counts.most_common(1)[0][0] if counts and not is_rare else Kind.EMPTY
+    return kinds
+
+
+def _first_sample_row(rows: Rows, body: dict[int, Kind], values: list[int]) -> int | None:
+    def is_samples(row: list[str]) -> bool:
+        kinds = {column: _kind(cell) for column, cell in enumerate(row) if cell}
+        left = values[0] - 1
+        if kinds.get(left) is Kind.TEXT and body[left] is not Kind.TEXT:
+            return False
+        if kinds.get(values[0], Kind.EMPTY) not in (body[values[0]], Kind.EMPTY):
+            return False
+        found = [kinds[column] for column in values if column in kinds]
+        if not found or (len(row) == 1 and len(values) > 1):
+            return False
+        return Kind.TEXT not in found or kinds.get(values[0]) in _VALUES
+
+    filled = [index for index, row in enumerate(rows) if any(row)]
+    for index, following in zip(filled, [*filled[1:], *filled[-1:]], strict=True):
+        if is_samples(rows[index]) and is_samples(rows[following]):
+            return index
+    return None
+
+
+def _splits_decimals(above: Rows, late: Rows) -> bool:
+    """Tell whether commas are the decimal marks of one column, as its one heading shows."""
+    if not all(re.fullmatch(r"[-+]?\d+(,[-+]?\d+([eE][-+]?\d+)?)*", ",".join(row)) for row in late):
+        return False
+    header = next((row for row in reversed(above) if any(row)), [])
+    width = max(map(len, late))
+    is_header = any(is_current(cell) or name_and_unit(cell)[1] for cell in header)
+    if not is_header or len(header) >= width:
+        return False
+    if width > 2:
+        raise UserError(
+            "commas seem to part both its columns and its decimals. Save it with semicolons."
+        )
+    return True
+
+
+def _respace(row: list[str], width: int) -> list[str]:
+    """Undo what splitting at spaces does to `# time (s) current (mA)`, or to a line of prose."""
+    text = " ".join(row).lstrip("#% ")[:4000]
+    readings = (
+        re.findall(r"[^\s(\[]+(?: ?[(\[][^)\]]*[)\]])?", text),
+        re.findall(r"\S[^)\]]*[)\]]", text),
+        row[not row[0].strip("#%") :] if row else row,
+    )
+    fitting = [cells for cells in readings if len(cells) == width and not re.search("[:=]", text)]
+    return fitting[0] if fitting else [text]
+
+
+def _is_single_spaced(rows: Rows) -> bool:
+    return any(any(row) and any(following) for row, following in pairwise(rows))

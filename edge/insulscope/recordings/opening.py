@@ -1,0 +1,160 @@
+"""Turns a file and the user's options into a stream of float32 blocks."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from insulscope.arrays import Floats
+from insulscope.errors import UserError
+from insulscope.recordings.choices import choose_channel, choose_sensor, milliamperes_per_unit
+from insulscope.recordings.formats import blaming, read_traces
+from insulscope.recordings.timing import Timing, measure
+from insulscope.recordings.traces import ReadOptions, Trace
+from insulscope.sensors import Sensor, StreamFormat
+
+# Gaps are filled with NaN, so one wild stamp could otherwise make a file endless.
+MAX_MISSING_SAMPLES = 200_000_000
+_NO_OPTIONS = ReadOptions()
+
+
+@dataclass(frozen=True)
+class Channel:
+    """What a file says about one channel. None stands for what it does not say."""
+
+    name: str | None
+    unit: str | None
+    rate_hz: float | None
+    samples: int
+    # Among `samples`, those that hold no number.
+    empty_samples: int
+    # Beyond `samples`, those that the time column skips.
+    skipped_samples: int
+    # Why the time column gives no rate.
+    timing_fault: str | None
+    simulated: bool
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One channel of a file: sound in fractions of full scale, or leakage in milliamperes."""
+
+    path: Path
+    stream: StreamFormat
+    # The length, gaps included.
+    samples: int
+    _trace: Trace
+    _gain: float
+    _gaps: list[tuple[int, int]]
+
+    def blocks(self, block_samples: int) -> Iterator[Floats]:
+        """Yield fresh arrays of that length, but for the last. Missing samples are NaN."""
+        left, filled = self.samples, 0
+        block = np.empty(min(block_samples, left), np.float32)
+        with blaming(self.path):
+            for piece in self._pieces():
+                while len(piece) and left:
+                    count = min(len(piece), len(block) - filled)
+                    _scale(piece[:count], self._gain, block[filled : filled + count])
+                    piece, filled, left = piece[count:], filled + count, left - count
+                    if filled == len(block):
+                        yield block
+                        block, filled = np.empty(min(block_samples, left), np.float32), 0
+        if filled:
+            yield block[:filled]
+
+    def _pieces(self) -> Iterator[NDArray[Any]]:
+        gaps, row = self._gaps[::-1], 0
+        for chunk in self._trace.chunks():
+            while gaps and gaps[-1][0] < row + len(chunk):
+                gap_row, missing = gaps.pop()
+                yield chunk[: gap_row - row]
+                yield np.broadcast_to(np.nan, missing)
+                chunk, row = chunk[gap_row - row :], gap_row
+            yield chunk
+            row += len(chunk)
+
+
+def _scale(values: NDArray[Any], gain: float, out: Floats) -> None:
+    with np.errstate(over="ignore", invalid="ignore"):
+        if values.itemsize > 4:
+            # Rounding once, at the end, gives the same milliamperes from any unit.
+            np.multiply(values, gain, out=out, casting="unsafe")
+        else:
+            out[:] = values
+            if gain != 1:
+                out *= gain
+
+
+def open_recording(path: Path, options: ReadOptions = _NO_OPTIONS) -> Recording:
+    """Open the one channel to judge, or raise a UserError that says which option is needed."""
+    path = Path(path)
+    with blaming(path):
+        trace = choose_channel(read_traces(path), options)
+        if not trace.samples:
+            raise UserError("it holds no samples. Record it again.")
+        timing = measure(trace.times, trace.rate_hz) if trace.times else Timing(trace.rate_hz)
+        rate_hz = options.rate_hz or timing.rate_hz
+        if rate_hz is None and timing.fault:
+            raise UserError(
+                f"{timing.fault}. Export it evenly sampled or, if only the stamps are off and "
+                "no sample is missing, give --rate."
+            )
+        if rate_hz is None:
+            raise UserError("it has no time column and states no sample rate. Give --rate.")
+        missing = sum(count for _, count in timing.gaps)
+        if missing > MAX_MISSING_SAMPLES:
+            row, count = max(timing.gaps, key=lambda gap: gap[1])
+            raise UserError(
+                f"its time jumps by {count / rate_hz:,.0f} s at sample {row + 1:,}. Split it there."
+            )
+        sensor = choose_sensor(trace, rate_hz, options)
+        factor = options.scale or 1.0
+        if sensor is Sensor.LEAKAGE:
+            factor *= milliamperes_per_unit(trace, options)
+    step, full_scale = trace.step, trace.full_scale
+    if sensor is Sensor.LEAKAGE and not trace.is_audio:
+        step, full_scale = 1.0, None
+    stream = StreamFormat(
+        sensor,
+        float(rate_hz),
+        full_scale and full_scale * abs(factor),
+        trace.simulated,
+        trace.noise_floor_ma and trace.noise_floor_ma * abs(factor),
+    )
+    return Recording(path, stream, trace.samples + missing, trace, step * factor, timing.gaps)
+
+
+def describe(path: Path, options: ReadOptions = _NO_OPTIONS) -> list[Channel]:
+    """Return every channel, or the one that the options name."""
+    path, measure_once = Path(path), cache(measure)
+    with blaming(path):
+        traces = read_traces(path)
+        channels = []
+        for trace in traces if options.channel is None else [choose_channel(traces, options)]:
+            timing = (
+                measure_once(trace.times, trace.rate_hz) if trace.times else Timing(trace.rate_hz)
+            )
+            channels.append(
+                Channel(
+                    trace.title,
+                    options.unit or trace.unit,
+                    options.rate_hz or timing.rate_hz,
+                    trace.samples,
+                    _empty_samples(trace),
+                    sum(count for _, count in timing.gaps),
+                    timing.fault,
+                    trace.simulated,
+                )
+            )
+    return channels
+
+
+def _empty_samples(trace: Trace) -> int:
+    if trace.is_audio and trace.full_scale == 1:
+        return 0
+    return sum(int(np.count_nonzero(~np.isfinite(chunk))) for chunk in trace.chunks())

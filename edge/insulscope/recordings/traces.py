@@ -1,0 +1,72 @@
+"""What every format's reader hands over, and what the user adds to it."""
+
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+from numpy.typing import NDArray
+
+from insulscope.errors import UserError
+from insulscope.sensors import Sensor
+
+MAX_CHANNELS = 1024
+# Long enough to hide Python's overhead, and short enough to stay in the processor's cache.
+CHUNK_SAMPLES = 1 << 16
+
+# Each call starts afresh. A chunk may be overwritten once the next is asked for.
+Chunks = Callable[[], Iterator[NDArray[Any]]]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What the user says about a file."""
+
+    sensor: Sensor | None = None
+    rate_hz: float | None = None
+    channel: str | int | None = None
+    unit: str | None = None
+    scale: float | None = None
+
+    @classmethod
+    def from_arguments(cls, arguments: Namespace) -> Self:
+        """Take whichever of --sensor and the reading options the command has."""
+        given = vars(arguments)
+        return cls(*(given.get(name) for name in ("sensor", "rate", "channel", "unit", "scale")))
+
+
+@dataclass(frozen=True)
+class Trace:
+    """One column of numbers, and what its file says about it."""
+
+    chunks: Chunks
+    samples: int
+    name: str | None = None
+    unit: str | None = None
+    rate_hz: float | None = None
+    # Each sample's time in seconds, where the file has a column for it.
+    times: Chunks | None = None
+    # The sheet, group or structure that holds it.
+    group: str | None = None
+    # The magnitude at which the numbers clip.
+    full_scale: float | None = None
+    # What one step of integer sound is worth.
+    step: float = 1.0
+    is_audio: bool = False
+    sensor: Sensor | None = None
+    simulated: bool = False
+    noise_floor_ma: float | None = None
+
+    @property
+    def title(self) -> str | None:
+        """The name that tells it from those of other groups."""
+        return "/".join(filter(None, (self.group, self.name))) or None
+
+
+def check_channel_count(count: int) -> None:
+    """Refuse a file of too many channels, before any work is spent on them."""
+    if count > MAX_CHANNELS:
+        raise UserError(
+            f"it has {count:,} columns, and the limit is {MAX_CHANNELS:,}. "
+            "Save each channel as a column, with one sample a row."
+        )

@@ -1,0 +1,108 @@
+"""Named arrays, as NumPy and MATLAB save them: long ones are samples, and short ones facts."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from insulscope.errors import UserError
+from insulscope.recordings.axes import channels_among
+from insulscope.recordings.facts import stated_rate_hz, stated_unit
+from insulscope.recordings.names import is_time, name_and_unit
+from insulscope.recordings.traces import CHUNK_SAMPLES, Trace, check_channel_count
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A numeric array that is read a slice at a time."""
+
+    # The structures that hold it, and then its own name.
+    path: tuple[str, ...]
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    read: Callable[[tuple[int | slice, ...]], NDArray[Any]]
+
+
+def traces_of(variables: list[Variable], texts: dict[tuple[str, ...], str]) -> list[Trace]:
+    """Return the channels, each with the facts of its own structure or else of the file."""
+    check_channel_count(len(variables))
+    real = [variable for variable in variables if variable.dtype.kind in "fiu"]
+    facts = texts | {v.path: str(v.read(()).item()) for v in real if np.prod(v.shape) == 1}
+    columns = []
+    for variable in real:
+        if np.prod(variable.shape) > 1:
+            parent = variable.path[:-1]
+            near = [(path[-1], text) for path, text in facts.items() if path[:-1] == parent]
+            shared = [(path[-1], text) for path, text in facts.items() if _is_shared(path, real)]
+            rate_hz = stated_rate_hz(near) or stated_rate_hz(shared)
+            columns += _columns(variable, rate_hz, stated_unit(near) or stated_unit(shared))
+            check_channel_count(len(columns))
+    return channels_among(columns)
+
+
+def _is_shared(path: tuple[str, ...], variables: list[Variable]) -> bool:
+    """Tell whether a fact stands at the top, or in a structure with no samples of its own."""
+    return len(path) == 1 or not any(
+        variable.path[:-1] == path[:-1] and np.prod(variable.shape) > 1 for variable in variables
+    )
+
+
+def _columns(variable: Variable, rate_hz: float | None, unit: str | None) -> list[Trace]:
+    shape = variable.shape
+    if sum(length > 1 for length in shape) > 2:
+        return []
+    time_axis = int(np.argmax(shape))
+    across = [1 if axis == time_axis else length for axis, length in enumerate(shape)]
+    count = int(np.prod(across))
+    check_channel_count(count)
+    name, own_unit = name_and_unit(variable.path[-1])
+
+    def chunks(corner: tuple[int, ...]) -> Iterator[NDArray[Any]]:
+        for start in range(0, shape[time_axis], CHUNK_SAMPLES):
+            span = slice(start, start + CHUNK_SAMPLES)
+            yield variable.read((*corner[:time_axis], span, *corner[time_axis + 1 :]))
+
+    # Sound held as int16 is in counts. Wider integers may hold a converter of any depth.
+    is_counts = variable.dtype.kind == "i" and variable.dtype.itemsize == 2
+    group = variable.path[:-1] if count == 1 else variable.path
+    return [
+        Trace(
+            partial(chunks, corner),
+            shape[time_axis],
+            name if count == 1 else None,
+            own_unit or (None if is_time(name) else unit),
+            rate_hz,
+            group=".".join(group) or None,
+            full_scale=1.0 if is_counts else None,
+            step=2.0**-15 if is_counts else 1.0,
+        )
+        for corner in np.ndindex(*across)
+    ]
+
+
+def read_npy(path: Path) -> list[Trace]:
+    """Return the channels of a NumPy array, plain or with named fields."""
+
+    def mapped() -> Any:
+        try:
+            return np.lib.format.open_memmap(path, mode="r")
+        except ValueError as error:
+            raise UserError(
+                "this is no whole array of plain numbers. Save one with numpy.save."
+            ) from error
+
+    def read(field: str, index: tuple[int | slice, ...]) -> NDArray[Any]:
+        # Mapping the file anew each time keeps the pages already read from piling up.
+        return np.array((mapped()[field] if field else mapped())[index])
+
+    array = mapped()
+    parts = {field: array[field] for field in array.dtype.names or ()} or {"": array}
+    variables = [
+        Variable((field,), part.shape, part.dtype, partial(read, field))
+        for field, part in parts.items()
+    ]
+    return traces_of(variables, {})

@@ -1,0 +1,34 @@
+"""Bytes to lines, and lines to cells: shared by tables and by recordings saved as text."""
+
+import csv
+from collections.abc import Iterable, Iterator
+
+from insulscope.errors import UserError
+
+# A comma may be a decimal mark and a space part of a name, so those two come last.
+SEPARATORS = ("\t", ";", "|", ",", " ")
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1250", "cp1251"]
+
+
+def encoding_of(sample: bytes) -> str:
+    """Return the encoding of some text."""
+    import charset_normalizer
+
+    match = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1).best()
+    if match is None:
+        raise UserError("this is not text in a known encoding. Save it as CSV UTF-8.")
+    return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+
+
+def split(
+    lines: Iterable[str], separator: str, *, strict: bool = False, first_line: int = 1
+) -> Iterator[tuple[int, list[str]]]:
+    """Yield each row's first line number and its stripped cells."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    line = first_line
+    try:
+        for cells in reader:
+            yield line, [cell.strip() for cell in cells]
+            line = first_line + reader.line_num
+    except csv.Error as error:
+        raise UserError(f"line {line} has a stray quotation mark or is too long.") from error
