@@ -14,6 +14,8 @@ from insulscope.status import Status
 SILENT_RMS = 2e-5
 CLIPPED_SHARE = 0.01
 _RAIL = 0.999
+# Oscilloscopes write 9.9e37 for a sample that they could not take.
+_LARGEST = 1e12
 # Noise peaks at four times its RMS, so a flatter window is worth searching for a hidden rail.
 _FLAT_CREST = 3.0
 _PILE = 5
@@ -23,29 +25,23 @@ _NOISE_CREST = 7.0
 _OFFSET_MA = 0.05
 
 
-def assess(samples: Floats, stream: StreamFormat) -> tuple[list[Status], Floats]:
-    """Return the status and the variance of each row of (window, sample) samples."""
-    length = samples.shape[1]
-    with np.errstate(over="ignore", invalid="ignore"):
-        squares = (samples[:, None, :] @ samples[:, :, None]).ravel().tolist()
-        sums = (samples @ _ones(length)).tolist()
-    highs, lows = samples.max(axis=1).tolist(), samples.min(axis=1).tolist()
-    statuses, variances = [], []
-    for window, square, total, high, low in zip(samples, squares, sums, highs, lows, strict=True):
-        variance = (square - total * total / length) / length
-        if variance < 1e-3 * square / length:
-            # Beside so large an offset, float32 sums have lost the variance.
-            variance = float(window.var(dtype=np.float64))
-        statuses.append(_status(window, stream, variance, high, low))
-        variances.append(variance)
-    return statuses, np.array(variances, np.float32)
+def assess(window: Floats, stream: StreamFormat) -> tuple[Status, float]:
+    """Return one window's status and its variance."""
+    # These two are the quickest way to the extremes, and they land on any NaN.
+    high, low = window.item(window.argmax()), window.item(window.argmin())
+    if not -_LARGEST < low <= high < _LARGEST:
+        return Status.MISSING_SAMPLES, math.nan
+    mean_square = float(window.dot(window)) / len(window)
+    variance = mean_square - (float(window.dot(_ones(len(window)))) / len(window)) ** 2
+    if variance < 1e-3 * mean_square:
+        # Beside so large an offset, float32 sums have lost the variance.
+        variance = float(window.var(dtype=np.float64))
+    return _status(window, stream, variance, high, low), variance
 
 
 def _status(
     window: Floats, stream: StreamFormat, variance: float, high: float, low: float
 ) -> Status:
-    if not math.isfinite(variance):
-        return Status.MISSING_SAMPLES
     rail = _RAIL * (stream.full_scale or math.inf)
     if max(high, -low) >= rail and np.mean(np.abs(window) >= rail) > CLIPPED_SHARE:
         return Status.CLIPPED

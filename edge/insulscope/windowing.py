@@ -75,14 +75,15 @@ class Windower:
             yield Run(Status.TOO_SHORT, samples, None)
 
     def _runs(self, samples: Floats) -> Iterator[Run]:
-        statuses, variance = assess(samples, self._stream)
+        statuses, variances = zip(*[assess(row, self._stream) for row in samples], strict=True)
         end = 0
         for status, group in groupby(statuses):
             start, end = end, end + len(list(group))
-            windows = None
+            part, windows = samples[start:end], None
             if status is Status.OK:
                 position, self._position = self._position, self._position + end - start
-                windows = self._analyser.analyse(samples[start:end], variance[start:end], position)
+                variance = np.array(variances[start:end], np.float32)
+                windows = self._analyser.analyse(part, variance, position)
             else:
                 self._position = 0
-            yield Run(status, samples[start:end], windows)
+            yield Run(status, part, windows)

@@ -11,7 +11,7 @@ from functools import cache
 
 import numpy as np
 
-from insulscope.arrays import Doubles, Flags, Floats, Spectra
+from insulscope.arrays import Doubles, Flags, Floats, Ints, Spectra
 from insulscope.dsp.envelopes import ENVELOPE_BIN_HZ, LOOK_BACK_STEPS, LOOK_BACK_WINDOWS
 from insulscope.sensors import SOUND_WINDOW_S
 
@@ -29,7 +29,9 @@ _FIRST_TOLERANCE = 0.025
 _LINES = ((1, -1), (1, 0), (1, 1), (2, -1), (2, 0), (2, 1), (3, 0), (4, 0), (5, 0), (6, 0))
 # Sets of those: one burst a cycle or two, steady or wandering, and then sharp pulses.
 _PULSE_SHAPES = ((1,), (4,), (0, 1, 2), (3, 4, 5), (1, 4, 6), (4, 7, 9), (1, 4, 6, 7, 8, 9))
+_ALL_LINES = np.ones((len(_LINES), len(_PULSE_SHAPES)), np.float32)
 _NEIGHBOURS = 12
+_TINY = np.float32(1e-12)
 _BINS = np.arange(LOOK_BACK_STEPS // 2 + 1)
 # Slower swings than this come from aiming and from the source flaring.
 _SLOWEST_LINE_BIN = round(40 / ENVELOPE_BIN_HZ)
@@ -46,20 +48,23 @@ class MainsLock:
 
     def __init__(self, bands: int, mains_hz: tuple[int, ...]) -> None:
         self._mains_hz = mains_hz
-        self._lines, self._rivals = _line_weights(mains_hz), _rival_weights(mains_hz)
+        self._line_bins, self._noise = _lines_and_noise(mains_hz)
+        self._rivals = _rival_weights(mains_hz)
         self._shapes = _shape_weights(bands * len(mains_hz))
         self._before = np.zeros((bands, len(_BINS)), np.complex64)
 
     def find(self, spectrum: Spectra, power: Floats, position: int) -> list[int | None]:
         """Return the mains that each (band, bin) look-back is locked to, or None."""
         count = len(power)
-        measured = power.reshape(-1, len(_BINS)) @ self._lines
-        measured = measured.reshape(count, -1, 2, len(_LINES))
-        line, noise = measured[:, :, 0], measured[:, :, 1]
-        prominence = line / (noise + np.float32(1e-12))
-        significance = prominence @ self._shapes
-        significance *= (line - noise).sum(axis=2, keepdims=True) > _LEAST_DEPTH_SQUARED
-        significance = significance.reshape(count, -1)
+        rows = power.reshape(-1, len(_BINS))
+        # Each has a row for every window, band and mains.
+        line = rows.take(self._line_bins, axis=1).reshape(-1, len(_LINES))
+        noise = rows.dot(self._noise).reshape(line.shape)
+        is_deep = (line - noise).dot(_ALL_LINES) > _LEAST_DEPTH_SQUARED
+        noise += _TINY
+        prominence = line / noise
+        significance = (prominence.dot(self._shapes) * is_deep).reshape(count, -1)
+        prominence = prominence.reshape(count, -1, len(_LINES))
 
         locks: list[int | None] = [None] * count
         for window, best in enumerate(significance.argmax(axis=1).tolist()):
@@ -80,9 +85,9 @@ class MainsLock:
     def _is_own_rhythm(self, power: Floats, mains: int) -> bool:
         """Tell whether the lines are more than overtones or aliases of another pulse train."""
         first = round(self._mains_hz[mains] / ENVELOPE_BIN_HZ)
-        bins = power[: 2 * first + 2].tolist()
-        lead = max(*bins[first - 1 : first + 2], *bins[2 * first - 1 : 2 * first + 2])
-        if lead < _LEAD_SHARE * power.item(_SLOWEST_LINE_BIN + power[_SLOWEST_LINE_BIN:].argmax()):
+        strongest = _SLOWEST_LINE_BIN + int(power[_SLOWEST_LINE_BIN:].argmax())
+        leads = (first - 1, first, first + 1, 2 * first - 1, 2 * first, 2 * first + 1)
+        if strongest not in leads and power.take(leads).max() < _LEAD_SHARE * power[strongest]:
             return False
         return bool(max(self._rivals[mains].dot(power).tolist()) < 0)
 
@@ -94,7 +99,9 @@ def _stray(now: Spectra, before: Spectra, prominence: Floats, mains_hz: int) -> 
     # The second harmonic shows an error twice as large.
     clarity, line_hz = (first, mains_hz) if first > 4 * second else (second, 2 * mains_hz)
     index = round(line_hz / ENVELOPE_BIN_HZ)
-    turn = complex(np.vdot(before[index - 1 : index + 2], now[index - 1 : index + 2]))
+    turn = 0j
+    for near in (index - 1, index, index + 1):
+        turn += now.item(near) * before.item(near).conjugate()
     expected = math.tau * line_hz * SOUND_WINDOW_S
     error = abs(cmath.phase(turn * cmath.rect(1, -expected)))
     # Look-backs share three quarters of their noise, which sets how far it moves the phase.
@@ -103,9 +110,10 @@ def _stray(now: Spectra, before: Spectra, prominence: Floats, mains_hz: int) -> 
 
 
 @cache
-def _line_weights(mains_hz: tuple[int, ...]) -> Floats:
-    """Return (bin, column) weights: for each mains its lines, then the noise round each."""
-    weights = np.zeros((len(_BINS), len(mains_hz), 2, len(_LINES)), np.float32)
+def _lines_and_noise(mains_hz: tuple[int, ...]) -> tuple[Ints, Floats]:
+    """Return the bin of each line of each mains, and (bin, line) weights for the noise round it."""
+    bins = []
+    weights = np.zeros((len(_BINS), len(mains_hz), len(_LINES)), np.float32)
     for mains, frequency_hz in enumerate(mains_hz):
         spacing = round(frequency_hz / ENVELOPE_BIN_HZ)
         # A drifting mains spills into the bins beside its own.
@@ -113,9 +121,9 @@ def _line_weights(mains_hz: tuple[int, ...]) -> Floats:
         for line, (harmonic, offset) in enumerate(_LINES):
             centre = harmonic * spacing
             nearest = clear[np.argsort(abs(clear - centre), kind="stable")[:_NEIGHBOURS]]
-            weights[centre + offset, mains, 0, line] = 1
-            weights[nearest, mains, 1, line] = 1 / _NEIGHBOURS
-    return weights.reshape(len(_BINS), -1)
+            bins.append(centre + offset)
+            weights[nearest, mains, line] = 1 / _NEIGHBOURS
+    return np.array(bins), weights.reshape(len(_BINS), -1)
 
 
 @cache

@@ -59,6 +59,8 @@ class FilterBank:
         self._frames_tile = self._frame_samples * STEPS_PER_WINDOW == window_samples
         self._frame_ends = np.arange(1, STEPS_PER_WINDOW + 1) * window_samples // STEPS_PER_WINDOW
         self._tail: Floats | None = None
+        # Kept between calls, as fresh memory of this size costs a page fault every few bands.
+        self._parts: Floats = np.empty(0, np.float32)
 
     def power(self, samples: Floats, *, continues: bool) -> Floats:
         """Return (window, band, step) mean squares. `continues` is false after a gap."""
@@ -66,7 +68,9 @@ class FilterBank:
             frames = samples.reshape(len(samples), STEPS_PER_WINDOW, self._frame_samples)
         else:
             frames = self._gather(samples, continues)
-        parts = self._basis @ frames.transpose(0, 2, 1)
+        if len(self._parts) != len(samples):
+            self._parts = np.empty((len(samples), len(self._basis), STEPS_PER_WINDOW), np.float32)
+        parts = np.matmul(self._basis, frames.transpose(0, 2, 1), out=self._parts)
         np.square(parts, out=parts)
         bands = len(self.centres_hz)
         return parts[:, :bands] + parts[:, bands:]

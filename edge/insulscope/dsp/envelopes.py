@@ -25,6 +25,7 @@ _LEAKAGE_FLOOR_DB = {
     Sensor.HETERODYNE: (-30, -35, -35),
 }
 _LEAKAGE_AT_TWO_BANDS = 0.03
+_PAST_WINDOWS = LOOK_BACK_WINDOWS - 1
 _STEP_MEAN = np.full(STEPS_PER_WINDOW, 1 / STEPS_PER_WINDOW, np.float32)
 
 
@@ -60,36 +61,47 @@ class EnvelopeFollower:
     def __init__(self, sensor: Sensor, centres_hz: Doubles) -> None:
         self.pooling = wide_band_pooling(sensor, centres_hz)
         floor_db = np.array(_LEAKAGE_FLOOR_DB[sensor][: len(self.pooling)], np.float32)
-        self._leakage_floor = 10 ** (floor_db / 10)
+        self._leakage_floor = 10 ** (floor_db[None] / 10)
         apart = abs(centres_hz[:, None] - centres_hz) / BAND_WIDTH_HZ[sensor]
         apart = np.stack([apart[:, row > 0].min(axis=1) for row in self.pooling], axis=1)
         leakage = _LEAKAGE_AT_TWO_BANDS * (2 / np.maximum(apart, 2)) ** 3
         self._band_leakage = np.where(apart > 0, leakage, 0).astype(np.float32)
-        self._past = np.zeros((len(self.pooling), LOOK_BACK_STEPS - STEPS_PER_WINDOW), np.float32)
+        self._past = np.zeros((len(self.pooling), _PAST_WINDOWS, STEPS_PER_WINDOW), np.float32)
 
     def push(self, band_power: Floats, variance: Floats, position: int) -> Envelopes:
         """Take FilterBank.power, each window's variance, and the windows since the last gap."""
         count, wide_bands = len(band_power), len(self.pooling)
         power = self.pooling @ band_power
-        band_mean = band_power @ _STEP_MEAN
-        floor = band_mean.dot(self._band_leakage) + variance[:, None] * self._leakage_floor
+        band_mean = band_power.reshape(-1, STEPS_PER_WINDOW).dot(_STEP_MEAN).reshape(count, -1)
+        floor = band_mean.dot(self._band_leakage)
+        floor += variance[:, None].dot(self._leakage_floor)
         power += floor[:, :, None]
         np.log(power, out=power)
-        if position == 0:
-            self._past[:] = 0
-        stream = np.concatenate([self._past, *power], axis=1)
-        self._past = stream[:, count * STEPS_PER_WINDOW :].copy()
-        item = stream.itemsize
-        strides = (STEPS_PER_WINDOW * item, stream.strides[0], item)
-        shape = (count, wide_bands, LOOK_BACK_STEPS)
-        look_backs = np.ndarray(shape, np.float32, stream, 0, strides)
 
-        filled = np.minimum(np.arange(position + 1, position + count + 1), LOOK_BACK_WINDOWS)
-        steps = (filled * STEPS_PER_WINDOW).astype(np.float32)[:, None]
-        mean = look_backs.sum(axis=2) / steps
+        # Each wide band's steps in one row, so that the look-backs are overlapping views of it.
+        stream = np.empty((wide_bands, count + _PAST_WINDOWS, STEPS_PER_WINDOW), np.float32)
+        stream[:, :_PAST_WINDOWS] = self._past if position else 0
+        stream[:, _PAST_WINDOWS:] = power.transpose(1, 0, 2)
+        self._past = stream[:, count:]
+        row, window, step = stream.strides
+        shape = (count, wide_bands, LOOK_BACK_STEPS)
+        look_backs = np.ndarray(shape, np.float32, stream, 0, (window, row, step))
+        mean = np.add.reduce(look_backs, axis=2)
+        mean *= 1 / LOOK_BACK_STEPS
         swing = look_backs - mean[:, :, None]
-        for index in range(min(count, LOOK_BACK_WINDOWS - 1 - position)):
-            swing[index, :, : LOOK_BACK_STEPS - filled[index] * STEPS_PER_WINDOW] = 0
-        spectrum = np.fft.rfft(swing)
-        spectrum *= (2 / steps)[:, :, None]
+        filled = np.array([LOOK_BACK_WINDOWS] * count)
+        filling = range(min(count, _PAST_WINDOWS - position))
+        for index in filling:
+            filled[index] = position + index + 1
+            empty = LOOK_BACK_STEPS - filled[index] * STEPS_PER_WINDOW
+            mean[index] *= LOOK_BACK_WINDOWS / filled[index]
+            swing[index, :, :empty] = 0
+            swing[index, :, empty:] = look_backs[index, :, empty:] - mean[index, :, None]
+
+        spectrum = np.empty((count, wide_bands, LOOK_BACK_STEPS // 2 + 1), np.complex64)
+        # With its default scaling, numpy works in float64 and takes eight times as long.
+        np.fft.rfft(swing, norm="forward", out=spectrum)
+        spectrum += spectrum
+        for index in filling:
+            spectrum[index] *= LOOK_BACK_WINDOWS / filled[index]
         return Envelopes(swing, mean, spectrum, filled, band_mean)
