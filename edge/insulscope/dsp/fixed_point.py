@@ -80,7 +80,7 @@ class Q15Fir:
 
 
 def rate_ratio(from_hz: float, to_hz: float) -> Fraction:
-    """Return a simple fraction within 0.01% of `to_hz / from_hz`, or 1 where the rates are equal."""
+    """Return a simple fraction within 0.01% of `to_hz / from_hz`, or 1 for equal rates."""
     if same_rate(from_hz, to_hz):
         return Fraction(1)
     exact, limit = Fraction(from_hz) / Fraction(to_hz), 1
@@ -108,7 +108,7 @@ def anti_alias_taps(up: int, down: int, span: int) -> Doubles:
 class WindowResampler:
     """Lowers the rate of consecutive windows of counts, and gives each the same length.
 
-    The default `span` is flat to 80% of the new Nyquist frequency, and 24 to 70%.
+    The default `span` is flat to 80% of the new Nyquist frequency, and 16 to 55%.
     """
 
     def __init__(self, from_hz: float, to_hz: float, length: int, span: int = 36) -> None:

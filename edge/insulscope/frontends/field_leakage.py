@@ -20,7 +20,7 @@ LOWEST_RATE_HZ, FULL_RATE_HZ = 500.0, 2000.0
 _HARMONICS = 9
 # A slice holds a cycle of either mains, and a frame whole cycles of both. The frames leave out the
 # window's first 0.1 s, where the resampler settles.
-_SLICE_S, _SLICES_PER_FRAME, _FRAMES = 0.02, 5, 19
+_SLICE_RATE_HZ, _SLICES_PER_FRAME, _FRAMES = 50, 5, 19
 _SLICES = _SLICES_PER_FRAME * _FRAMES
 _PEAK_RANKS = np.rint(np.array([0, 0.1, 0.25, 0.5, 0.75, 0.9, 1]) * (_SLICES - 1)).astype(np.intp)
 # Two bins above a harmonic, where a frame's Hann taper has its first null.
@@ -55,7 +55,7 @@ class FieldLeakage(FieldFrontEnd):
 
     def extractor(self, stream: StreamFormat) -> Extractor:
         """Return an extractor for one stream."""
-        length = _SLICES * round(_SLICE_S * self.rate_hz)
+        length = _SLICES * int(self.rate_hz // _SLICE_RATE_HZ)
         # At the full rate the harmonics lie far under Nyquist, so a shorter filter will do.
         span = 16 if self.rate_hz == FULL_RATE_HZ else 36
         resampler = WindowResampler(stream.rate_hz, self.rate_hz, length, span)
@@ -88,7 +88,7 @@ def _harmonics(rate_hz: float) -> int:
 @cache
 def _bases(rate_hz: float) -> Floats:
     """Return (mains, sample of a frame, cosine and sine of each line): harmonics, then between."""
-    length = _SLICES_PER_FRAME * round(_SLICE_S * rate_hz)
+    length = _SLICES_PER_FRAME * int(rate_hz // _SLICE_RATE_HZ)
     taper = np.sin(np.pi * (np.arange(length) + 0.5) / length) ** 2
     harmonics_hz = np.outer(NOMINAL_MAINS_HZ, np.arange(1, _harmonics(rate_hz) + 1))
     lines_hz = np.concatenate([harmonics_hz, harmonics_hz + _BETWEEN_HZ], axis=1)
@@ -117,7 +117,7 @@ def _lines(currents: Floats, bases: Floats) -> list[Floats]:
     count = len(currents)
     lines = (currents.reshape(count, _FRAMES, -1) @ bases).view(np.complex64)
     amplitudes = np.sqrt(np.square(np.abs(lines)) + _LEAST_SHARE)
-    # Against the fundamental's, these phases tell a peaked wave from a flat one, at either polarity.
+    # Against the fundamental's, these phases tell a peaked wave from a flat one.
     orders = np.arange(3, lines.shape[2] // 2 + 1, 2)
     back = (lines[:, :, :1].conj() / amplitudes[:, :, :1]) ** orders.astype(np.complex64)
     phases = (lines[:, :, orders - 1] * back).sum(axis=1) / amplitudes[:, :, orders - 1].sum(axis=1)

@@ -1,4 +1,4 @@
-"""Level-free features of sound: the shape of its spectrum, and how its envelopes follow the mains."""
+"""Level-free features of sound: its spectrum's shape, and how its envelopes follow the mains."""
 
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
@@ -8,19 +8,18 @@ from typing import cast
 import numpy as np
 
 from insulscope.arrays import Doubles, Floats
-from insulscope.dsp.bands import BAND_WIDTH_HZ, STEPS_PER_WINDOW, band_centres_hz
+from insulscope.dsp.bands import BAND_WIDTH_HZ, band_centres_hz
 from insulscope.dsp.envelopes import ENVELOPE_BIN_HZ, LOOK_BACK_STEPS, WIDE_BAND_EDGES_HZ
 from insulscope.dsp.mains import NOMINAL_MAINS_HZ
 from insulscope.frontends import Extractor
 from insulscope.frontends.field import FieldFrontEnd
-from insulscope.sensors import StreamFormat
+from insulscope.sensors import Sensor, StreamFormat
 from insulscope.windows import SoundWindows, Windows
 
 _HARMONICS = 6
 # What lies between the harmonics is pooled within these edges.
 _BETWEEN_EDGES_HZ = (5, 20, 45, 145, 390, 650, 1005)
 _POOLS = _HARMONICS + len(_BETWEEN_EDGES_HZ) - 1
-_STEP_MEAN = np.full(STEPS_PER_WINDOW, 1 / STEPS_PER_WINDOW, np.float32)
 # Keeps the logs finite, far under the noise of any converter.
 _TINY = np.float32(1e-24)
 
@@ -95,21 +94,19 @@ class FieldSound(FieldFrontEnd):
         return partial(_features, len(self.centres_hz), self._wide_bands, self._level_remover)
 
 
-def highest_band_hz(stream: StreamFormat) -> float:
-    """Return the top of the highest band that the stream holds, or 0 if it holds too few."""
-    centres_hz = band_centres_hz(stream.sensor, stream.rate_hz)
-    top_hz = float(centres_hz.max(initial=0)) + BAND_WIDTH_HZ[stream.sensor]
-    return top_hz if top_hz > WIDE_BAND_EDGES_HZ[stream.sensor][1] else 0
+def sound_front_end(sensor: Sensor, rate_hz: float) -> FieldSound:
+    """Return the front end with all the bands that a rate holds, and one wide band at least."""
+    centres_hz = band_centres_hz(sensor, np.inf)
+    is_read = centres_hz < WIDE_BAND_EDGES_HZ[sensor][1]
+    is_read[: len(band_centres_hz(sensor, rate_hz))] = True
+    return FieldSound(sensor, float(centres_hz[is_read][-1]) + BAND_WIDTH_HZ[sensor])
 
 
 def _features(bands: int, wide_bands: int, level_remover: Floats, windows: Windows) -> Floats:
-    sound = cast(SoundWindows, windows)
-    envelopes = sound.envelopes
+    envelopes = cast(SoundWindows, windows).envelopes
     lines = np.square(envelopes.spectrum[:, :wide_bands].view(np.float32))
     pools = lines.reshape(-1, lines.shape[2]) @ _envelope_pooling()
-    powers = np.concatenate(
-        [sound.band_power[:, :bands] @ _STEP_MEAN, pools.reshape(len(lines), -1)], axis=1
-    )
+    powers = np.concatenate([envelopes.band_mean[:, :bands], pools.reshape(len(lines), -1)], axis=1)
     powers += _TINY
     parts = [
         np.log(powers),

@@ -31,6 +31,8 @@ class Examples:
     labels: Ints
     # How many labels each target has.
     label_counts: tuple[int, ...]
+    # The features of made-up sounds that are no insulator's, for the field architecture.
+    strangers: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Fitted:
     curves: dict[str, list[float]]
     # What the card should say about how it was trained, such as the epochs.
     settings: dict[str, Any] = field(default_factory=dict)
+    cautions: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

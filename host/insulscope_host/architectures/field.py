@@ -1,0 +1,140 @@
+"""The default architecture: physical features, heavy augmentation, and a small dense network."""
+
+from dataclasses import replace
+from typing import Any, cast
+
+import numpy as np
+
+from insulscope.arrays import Floats
+from insulscope.dsp.envelopes import LOOK_BACK_WINDOWS
+from insulscope.frontends import FrontEnd
+from insulscope.frontends.field import FieldFrontEnd
+from insulscope.frontends.field_leakage import FULL_RATE_HZ, LOWEST_RATE_HZ, FieldLeakage
+from insulscope.frontends.field_sound import sound_front_end
+from insulscope.models.model import output_columns
+from insulscope.sensors import Sensor
+from insulscope_host.architectures.base import Architecture, Examples, Fitted
+from insulscope_quantize.framework import keras, tf
+
+_NEURONS, _EPOCHS = 96, 20
+_STEPS_AN_EPOCH, _BATCH = 200, 256
+_LEARNING_RATE, _WEIGHT_DECAY = 4e-3, 0.1
+# In spreads. It is several int8 steps, so no decision comes to rest on less than one.
+_INPUT_NOISE = 0.15
+# Bounds the logits, which then lose little to int8.
+_LABEL_SMOOTHING = 0.02
+# In natural-log units, so that a feature that barely varies is not magnified into evidence.
+_LEAST_SPREAD = 0.1
+_STRANGER_WEIGHT = 0.3
+
+
+class Field(Architecture):
+    """One network with a head for each target, and for sound one more that knows strangers."""
+
+    for_the_field = True
+
+    @property
+    def least_count(self) -> int:
+        """The first and last votes of a confirmation share no samples."""
+        return 2 if self.sensor is Sensor.LEAKAGE else LOOK_BACK_WINDOWS + 1
+
+    def front_end(self, lowest_rate_hz: float) -> FrontEnd:
+        """Return the front end that uses all that the slowest recording holds."""
+        if self.sensor is Sensor.LEAKAGE:
+            return FieldLeakage(self.sensor, min(max(lowest_rate_hz, LOWEST_RATE_HZ), FULL_RATE_HZ))
+        return sound_front_end(self.sensor, lowest_rate_hz)
+
+    def fit(self, front_end: FrontEnd, training: Examples, held_out: Examples) -> Fitted:
+        """Train for a set number of steps, however many windows there are."""
+        front_end = replace(
+            cast(FieldFrontEnd, front_end),
+            centres=_stored(training.features.mean(axis=0, dtype=np.float64)),
+            spreads=_stored(np.hypot(training.features.std(axis=0), _LEAST_SPREAD)),
+        )
+        features, wanted = training.features, _wanted(training)
+        if training.strangers is not None and len(training.strangers):
+            features = np.concatenate([features, training.strangers])
+            wanted = _with_strangers(wanted, len(training.strangers))
+        heads = (*training.label_counts, 2) if len(features) > len(training.labels) else ()
+        neurons, epochs = self.options.neurons or _NEURONS, self.options.epochs or _EPOCHS
+        network = _network(features.shape[1], neurons, heads or training.label_counts)
+        schedule = keras.optimizers.schedules.CosineDecay(_LEARNING_RATE, epochs * _STEPS_AN_EPOCH)
+        network.compile(
+            keras.optimizers.AdamW(schedule, _WEIGHT_DECAY),
+            _cross_entropy,
+            metrics=[_accuracy(training.label_counts)],
+            steps_per_execution=_STEPS_AN_EPOCH,
+            jit_compile=False,
+        )
+        tested = np.zeros((len(held_out.labels), wanted.shape[1]), np.float32)
+        tested[:, : sum(held_out.label_counts)] = _wanted(held_out)
+        history = network.fit(
+            _batches(front_end.encode(features), wanted, epochs, self.options.seed),
+            validation_data=tf.data.Dataset.from_tensors(
+                (front_end.encode(held_out.features), tested)
+            ),
+            epochs=epochs,
+            steps_per_epoch=_STEPS_AN_EPOCH,
+            shuffle=False,
+            verbose=0,
+        )
+        return Fitted(network, front_end, history.history, {"epochs": epochs, "neurons": neurons})
+
+
+def _stored(values: np.ndarray) -> tuple[float, ...]:
+    return tuple(values.astype(np.float64).round(3).tolist())
+
+
+def _network(features: int, neurons: int, heads: tuple[int, ...]) -> Any:
+    given = keras.Input((features,))
+    hidden = keras.layers.GaussianNoise(_INPUT_NOISE)(given)
+    for width in (neurons, max(neurons // 2, 1)):
+        hidden = keras.layers.Dense(width, "relu")(hidden)
+    outputs = [keras.layers.Dense(labels, "softmax")(hidden) for labels in heads]
+    return keras.Model(given, keras.layers.Concatenate()(outputs) if heads[1:] else outputs[0])
+
+
+def _wanted(examples: Examples) -> Floats:
+    """Return each window's smoothed labels, weighted so that every label counts alike."""
+    parts = []
+    for labels, count in zip(examples.labels.T, examples.label_counts, strict=True):
+        sizes = np.bincount(labels)
+        weights = len(labels) / np.count_nonzero(sizes) / sizes[labels]
+        smoothed = np.eye(count)[labels] * (1 - _LABEL_SMOOTHING) + _LABEL_SMOOTHING / count
+        parts.append(smoothed * weights[:, None])
+    return np.concatenate(parts, axis=1, dtype=np.float32)
+
+
+def _with_strangers(wanted: Floats, strangers: int) -> Floats:
+    """Add the last head, familiar then strange, and rows for strangers, which have no labels."""
+    wider = np.pad(wanted, ((0, strangers), (0, 2)))
+    wider[: len(wanted), -2:] = 1 - _LABEL_SMOOTHING / 10, _LABEL_SMOOTHING / 10
+    wider[len(wanted) :, -1] = _STRANGER_WEIGHT * len(wanted) / strangers
+    return wider
+
+
+def _batches(inputs: Floats, wanted: Floats, epochs: int, seed: int) -> Any:
+    rows = np.random.default_rng(seed).integers(
+        len(inputs), size=(epochs * _STEPS_AN_EPOCH, _BATCH)
+    )
+    tables = tf.constant(inputs), tf.constant(wanted)
+    return tf.data.Dataset.from_tensor_slices(rows).map(
+        lambda batch: (tf.gather(tables[0], batch), tf.gather(tables[1], batch))
+    )
+
+
+def _cross_entropy(wanted: Any, outputs: Any) -> Any:
+    return -tf.reduce_sum(wanted * tf.math.log(outputs + 1e-9), axis=1)
+
+
+def _accuracy(label_counts: tuple[int, ...]) -> Any:
+    """Return a metric: the mean over the targets, on the windows that have labels."""
+
+    def accuracy(wanted: Any, outputs: Any) -> Any:
+        hits = [
+            tf.argmax(wanted[:, span], axis=1) == tf.argmax(outputs[:, span], axis=1)
+            for span in output_columns(label_counts)
+        ]
+        return tf.boolean_mask(tf.reduce_mean(tf.cast(hits, tf.float32), 0), wanted[:, 0] > 0)
+
+    return accuracy

@@ -1,0 +1,185 @@
+"""Remakes a recording as the field might have given it, so that a model learns to ignore that."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.random import Generator
+from scipy import fft
+
+from insulscope.arrays import Doubles, Floats
+from insulscope.dsp.air import absorption_db_per_m
+from insulscope.dsp.bands import BAND_WIDTH_HZ, STEP_RATE_HZ, FilterBank
+from insulscope.frontends import FrontEnd
+from insulscope.sensors import Sensor, StreamFormat
+from insulscope_host.training.strangers import stranger
+
+# Long enough that most windows have a full look-back, short enough that many have less.
+_EXCERPT_WINDOWS = 7
+_STRANGER_SHARE = 0.2
+_MAINS_DRIFT = 0.008
+_GAIN_DB = (-20, 6)
+_FARTHER_M = 12.0
+# A probe and its shunt are calibrated to about this, so a larger change of level is evidence.
+_CALIBRATION_ERROR = 0.05
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """A few whole windows of made-up signal."""
+
+    samples: Floats
+    # The window of the source in which the first of these ends.
+    first_window: int
+    # Whether a sound that is no insulator's has taken the source's place.
+    is_stranger: bool = False
+
+
+def excerpt_stream(stream: StreamFormat, front_end: FrontEnd) -> StreamFormat:
+    """Return the format of the excerpts, which are no faster than the front end can use."""
+    needed_hz = front_end.lowest_rate_hz * (2 if stream.sensor is Sensor.LEAKAGE else 1)
+    rate_hz = min(stream.rate_hz, STEP_RATE_HZ * math.ceil(needed_hz / STEP_RATE_HZ))
+    return replace(stream, rate_hz=rate_hz, full_scale=None, noise_floor_ma=None)
+
+
+def excerpts(
+    source: Floats, stream: StreamFormat, made: StreamFormat, copies: float, chance: Generator
+) -> Iterator[Excerpt]:
+    """Yield about `copies` times as many windows as the valid samples of `source` hold."""
+    available = len(source) // stream.window_samples
+    scene = None if stream.sensor is Sensor.LEAKAGE else _Scene(source, stream)
+    owed = copies * available
+    while True:
+        longest = min(available, _EXCERPT_WINDOWS if scene else 1)
+        windows = longest if chance.random() < 0.8 else int(chance.integers(longest)) + 1
+        if owed < windows * chance.random():
+            return
+        owed -= windows
+        # Stretching the time drifts the mains, and a free start gives every phase.
+        length = windows * stream.window_samples
+        stretched = fft.next_fast_len(round(length * chance.uniform(1 - _MAINS_DRIFT, 1.004)))
+        length = stretched if stretched <= len(source) else length
+        start = int(chance.integers(len(source) - length + 1))
+        first_window = math.ceil(start / stream.window_samples)
+        piece, made_length = source[start : start + length], windows * made.window_samples
+        if scene is None:
+            yield Excerpt(_vary_current(piece, made_length, chance), first_window)
+        elif chance.random() < _STRANGER_SHARE:
+            yield Excerpt(scene.intrude(made, made_length, chance), first_window, True)
+        else:
+            yield Excerpt(scene.vary(piece, made, made_length, chance), first_window)
+
+
+def _spectrum(piece: Floats, length: int) -> np.ndarray:
+    """Return the spectrum for `length` samples, less the ramp whose ends would click."""
+    ramp = np.linspace(piece[0], piece[-1], len(piece), dtype=np.float32)
+    spectrum = np.zeros(length // 2 + 1, np.complex64)
+    whole = fft.rfft(piece - ramp, norm="forward")[: len(spectrum)]
+    spectrum[: len(whole)] = whole
+    return spectrum
+
+
+def _vary_current(piece: Floats, length: int, chance: Generator) -> Floats:
+    current = fft.irfft(_spectrum(piece, length), length, norm="forward")
+    current += np.linspace(piece[0], piece[-1], length)
+    rms = float(np.sqrt(np.mean(np.square(current))))
+    noise = chance.normal(0, rms * 10 ** chance.uniform(-4, -1.3), length)
+    offset = chance.normal(0, 0.02 * rms)
+    gain = chance.choice([-1, 1]) * chance.lognormal(0, _CALIBRATION_ERROR)
+    varied: Floats = (gain * (current + noise + offset)).astype(np.float32)
+    return varied
+
+
+class _Scene:
+    """A stretch of sound, seen as a steady background and what stands out from it."""
+
+    def __init__(self, source: Floats, stream: StreamFormat) -> None:
+        self._sensor = stream.sensor
+        self._width_hz = BAND_WIDTH_HZ[stream.sensor]
+        bank = FilterBank(stream.sensor, stream.rate_hz)
+        power = bank.power(source.reshape(-1, stream.window_samples), continues=False)
+        self._centres_hz = bank.centres_hz
+        mean = power.mean(axis=(0, 2), dtype=np.float64) + 1e-24
+        # The power of noise is exponential, so its quietest fifth gives its mean despite pulses.
+        quiet = np.quantile(power, 0.2, axis=(0, 2)) / -math.log(0.8)
+        self._background = np.clip(quiet, 1e-24, mean)
+        self._excess = mean / self._background - 1
+
+    def vary(self, piece: Floats, made: StreamFormat, length: int, chance: Generator) -> Floats:
+        """Return the piece from another distance, in other noise, through another microphone."""
+        path = self._path(chance)
+        # What the path takes from the background is put back, since that does not move away.
+        noise = self._background * np.maximum(1 - path, 0) + self._other_noise(chance)
+        spectrum = _spectrum(piece, length) * self._amplitudes(path, made, length)
+        return self._record(
+            spectrum + self._noise(noise, made, length, chance), length, made, chance
+        )
+
+    def intrude(self, made: StreamFormat, length: int, chance: Generator) -> Floats:
+        """Return a sound that is no insulator's, over this background or a plainer one."""
+        noise = self._background ** chance.uniform(0, 1)
+        noise *= self._background.mean() / noise.mean() * self._curve(6, chance)
+        sound = stranger(made, length, self._centres_hz, noise, chance)
+        spectrum = fft.rfft(sound, norm="forward") + self._noise(noise, made, length, chance)
+        return self._record(spectrum, length, made, chance)
+
+    def _path(self, chance: Generator) -> Doubles:
+        """Return each band's gain in power on moving away, or at times a little closer."""
+        # A gun shifts its band down, so its output says nothing of the frequency in the air.
+        airborne_hz = self._centres_hz + (37_000 if self._sensor is Sensor.HETERODYNE else 0)
+        air = absorption_db_per_m(airborne_hz, chance.uniform(-5, 35), chance.uniform(20, 95))
+        farther_m = _FARTHER_M * chance.random() ** 2
+        loss_db = air * farther_m + 20 * math.log10(1 + farther_m / chance.uniform(1, 10))
+        if chance.random() < 0.15:
+            return np.asarray(10 ** (np.minimum(air * chance.uniform(0, 2), 8) / 10))
+        # A label must not outlive its evidence, or plain noise would learn to carry it.
+        least_excess = min(self._excess.max() / 2, 1)
+        while (self._excess * 10 ** (-loss_db / 10)).max() < least_excess:
+            loss_db *= 0.7
+        return np.asarray(10 ** (-loss_db / 10))
+
+    def _other_noise(self, chance: Generator) -> Doubles:
+        """Return more background: of another colour, and at times with a whine or a hiss."""
+        noise = self._background * self._curve(5, chance) * 10 ** chance.uniform(-2.5, 0)
+        if chance.random() < 0.4:
+            noise += np.median(self._background) * 10 ** chance.uniform(-1.5, 0.3)
+        if chance.random() < 0.3:
+            band = chance.integers(len(noise))
+            noise[band] += self._background[band] * 10 ** chance.uniform(0, 1.3)
+        return noise
+
+    def _curve(self, spread_db: float, chance: Generator) -> Doubles:
+        """Return a random gain in power for each band: a tilt, broad humps and fine ripple."""
+        places = np.linspace(0, 1, len(self._centres_hz))
+        humps = np.interp(places, np.linspace(0, 1, 6), chance.normal(0, 0.8, 6))
+        curve = chance.normal() * (2 * places - 1) + humps + chance.normal(0, 0.4, len(places))
+        return np.asarray(10 ** (spread_db * curve / 10))
+
+    def _amplitudes(
+        self, powers: Doubles, made: StreamFormat, length: int, hum: float = 1
+    ) -> Floats:
+        """Spread band powers over the bins, with `hum` times the first band's far below it."""
+        knots_hz = np.append(self._centres_hz[0] / 5, self._centres_hz)
+        logs = np.log(np.append(hum * powers[0], powers)) / 2
+        bins_hz = fft.rfftfreq(length, 1 / made.rate_hz)
+        return np.exp(np.interp(bins_hz, knots_hz, logs).astype(np.float32))
+
+    def _noise(
+        self, powers: Doubles, made: StreamFormat, length: int, chance: Generator
+    ) -> np.ndarray:
+        white = chance.standard_normal(2 * (length // 2 + 1), np.float32).view(np.complex64)
+        share = made.rate_hz / length / self._width_hz / 4
+        return np.asarray(white * self._amplitudes(powers * share, made, length))
+
+    def _record(
+        self, spectrum: np.ndarray, length: int, made: StreamFormat, chance: Generator
+    ) -> Floats:
+        """Pass the sound through another microphone, at another gain, into 16 bits or more."""
+        response = self._curve(chance.uniform(0, 5), chance)
+        response *= 10 ** (chance.uniform(*_GAIN_DB) / 10)
+        spectrum *= self._amplitudes(response, made, length, 10 ** chance.normal(0, 0.6))
+        sound = fft.irfft(spectrum, length, norm="forward")
+        steps = np.float32(2.0 ** chance.choice([15, 23]))
+        recorded: Floats = (np.rint(sound * steps) / steps).astype(np.float32)
+        return recorded

@@ -1,0 +1,51 @@
+"""Fits the unfamiliar gate, as tight as the training data and the held-out data allow."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+from sklearn.decomposition import FactorAnalysis
+
+from insulscope.arrays import Floats
+from insulscope.models.unfamiliar import UnfamiliarGate
+
+_FACTORS = 8
+_MOST_ROWS = 8000
+# The features are natural logs. No change under a third counts, however alike the specimens were.
+_LEAST_SPREAD = 0.3
+# The shares of windows that each of the gate's two tests may turn away.
+_TRAINING_SHARE, _HELD_OUT_SHARE = 0.001, 0.004
+# The next insulator will differ more than those seen, so the distance has room to spare.
+_DISTANCE_MARGIN = 1.5
+_LEAST_STRANGER_LIMIT = 0.7
+
+
+def fit_gate(
+    training: Floats, held_out: Floats, held_out_strangeness: Floats | None
+) -> UnfamiliarGate:
+    """Return a gate that turns away under 1% of the held-out windows."""
+    sample = training[:: -(-len(training) // _MOST_ROWS)].astype(np.float64)
+    with warnings.catch_warnings(action="ignore"):
+        factors = FactorAnalysis(min(_FACTORS, len(sample)), max_iter=30, random_state=0).fit(
+            sample
+        )
+    gate = UnfamiliarGate(
+        means=factors.mean_.round(3).tolist(),
+        loadings=factors.components_.round(3).tolist(),
+        own_variances=(factors.noise_variance_ + _LEAST_SPREAD**2).round(3).tolist(),
+        distance_limit=0,
+        stranger_limit=None,
+    )
+    distance = max(
+        _all_but(_TRAINING_SHARE, gate.distances(sample.astype(np.float32))),
+        _all_but(_HELD_OUT_SHARE, gate.distances(held_out)),
+    )
+    gate = replace(gate, distance_limit=round(_DISTANCE_MARGIN * distance + 1, 1))
+    if held_out_strangeness is None:
+        return gate
+    limit = max(_all_but(_HELD_OUT_SHARE, held_out_strangeness), _LEAST_STRANGER_LIMIT)
+    return replace(gate, stranger_limit=limit)
+
+
+def _all_but(share: float, values: Floats) -> float:
+    return float(np.quantile(values, 1 - share, method="higher"))

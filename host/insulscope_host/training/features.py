@@ -1,0 +1,139 @@
+"""Computes a dataset's features once, on all cores, through the pipeline's own first stage."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO, TYPE_CHECKING
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from insulscope.arrays import Floats, Ints
+from insulscope.errors import UserError
+from insulscope.frontends import FrontEnd
+from insulscope.progress import progress
+from insulscope.recordings import open_recording
+from insulscope.sensors import Sensor
+from insulscope.windowing import Windower, batch_samples
+from insulscope_host.datasets import Dataset, Entry
+from insulscope_host.training.augmentation import excerpt_stream, excerpts
+
+if TYPE_CHECKING:
+    from insulscope_host.architectures.base import Architecture
+
+# The made-up windows for a whole dataset, and the most for each real one.
+_AUGMENTED_WINDOWS = {Sensor.ULTRASOUND: 30_000, Sensor.HETERODYNE: 30_000, Sensor.LEAKAGE: 8000}
+_MOST_COPIES = 100
+# Less work than this is done before worker processes could start.
+_PARALLEL_SAMPLES = 50_000_000
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Features, a window a row. They lie in a temporary file, so memory holds only those in use."""
+
+    values: Floats
+    # The index of each row's entry in the dataset, ascending.
+    recording: Ints
+    # Each row's window in that recording, invalid windows counted.
+    window: Ints
+
+
+@dataclass(frozen=True)
+class FeatureSet(Rows):
+    """The valid windows of a dataset, in order, and the made-up ones that came from them."""
+
+    dataset: Dataset
+    front_end: FrontEnd
+    augmented: Rows
+    strangers: Rows
+
+    def source_rows(self, made: Rows) -> Ints:
+        """Return the row that each made-up row came from."""
+        keys = (self.recording << 32) + self.window
+        return np.searchsorted(keys, (made.recording << 32) + made.window, side="right") - 1
+
+
+def compute_features(dataset: Dataset, architecture: Architecture) -> FeatureSet:
+    """Return the features for an architecture. They serve for any split and any seed."""
+    slowest = min(dataset.entries, key=lambda entry: entry.stream.rate_hz)
+    front_end = architecture.front_end(slowest.stream.rate_hz)
+    if slowest.stream.rate_hz < 0.999 * front_end.lowest_rate_hz:
+        raise UserError(
+            f"{slowest.place}: its rate of {slowest.stream.rate_hz:g} Hz is too low for the "
+            f"{architecture.name} architecture, which needs {front_end.lowest_rate_hz:g} Hz."
+        )
+    windows = sum(entry.samples // entry.stream.window_samples for entry in dataset.entries)
+    copies = min(_AUGMENTED_WINDOWS[dataset.sensor] / max(windows, 1), _MOST_COPIES)
+    copies *= architecture.for_the_field
+    work = sum(entry.samples for entry in dataset.entries) * (1 + 10 * copies)
+    results = Parallel(-1 if work > _PARALLEL_SAMPLES else 1, return_as="generator")(
+        delayed(_entry_rows)(entry, front_end, copies) for entry in dataset.entries
+    )
+    stores = [_Store(front_end.feature_shape) for _ in range(3)]
+    for index, kinds in enumerate(progress(results, "features", len(dataset.entries))):
+        for store, pieces in zip(stores, kinds, strict=True):
+            store.add(index, pieces)
+    plain, augmented, strangers = (store.finish() for store in stores)
+    return FeatureSet(
+        plain.values, plain.recording, plain.window, dataset, front_end, augmented, strangers
+    )
+
+
+# The features of consecutive windows, and the number of the first.
+_Piece = tuple[Floats, int]
+
+
+def _entry_rows(entry: Entry, front_end: FrontEnd, copies: float) -> list[list[_Piece]]:
+    """Return a recording's plain pieces, its augmented ones, and its strangers."""
+    plain: list[_Piece] = []
+    augmented: list[_Piece] = []
+    strangers: list[_Piece] = []
+    # Seeded by the samples alone, so that the file's name and place change nothing.
+    chance = np.random.default_rng(list(entry.fingerprint.encode()))
+    made = excerpt_stream(entry.stream, front_end)
+    windower, made_windower = Windower(entry.stream), Windower(made)
+    extract, extract_made = front_end.extractor(entry.stream), front_end.extractor(made)
+
+    def made_up(samples: Floats, first: int) -> Iterator[tuple[bool, _Piece]]:
+        for excerpt in excerpts(samples.ravel(), entry.stream, made, copies, chance):
+            made_windower.gap()
+            for run in made_windower.push(excerpt.samples):
+                if run.windows:
+                    start = min(excerpt.first_window, len(samples) - len(run.samples))
+                    yield excerpt.is_stranger, (extract_made(run.windows), first + start)
+
+    first = 0
+    for block in open_recording(entry.path, entry.options).blocks(batch_samples(entry.stream)):
+        for run in windower.push(block):
+            if run.windows:
+                plain.append((extract(run.windows), first))
+                for is_stranger, piece in made_up(run.samples, first) if copies else ():
+                    (strangers if is_stranger else augmented).append(piece)
+            first += len(run.samples)
+    return [plain, augmented, strangers]
+
+
+class _Store:
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self._shape = shape
+        self._file: IO[bytes] = tempfile.TemporaryFile()  # noqa: SIM115 - `finish` closes it.
+        self._places = [np.empty((2, 0), np.intp)]
+
+    def add(self, recording: int, pieces: list[_Piece]) -> None:
+        for values, first in pieces:
+            self._file.write(values.astype(np.float32).tobytes())
+            count = len(values)
+            self._places.append(np.array([[recording] * count, range(first, first + count)]))
+
+    def finish(self) -> Rows:
+        recording, window = np.concatenate(self._places, axis=1)
+        shape = (len(window), *self._shape)
+        with self._file:
+            self._file.flush()
+            if not len(window):
+                return Rows(np.empty(shape, np.float32), recording, window)
+            values = np.memmap(self._file, np.float32, "r", shape=shape)
+        return Rows(np.asarray(values), recording, window)

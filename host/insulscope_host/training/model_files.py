@@ -1,0 +1,35 @@
+"""Writes a model file whole or not at all, and never over anything but another model."""
+
+import os
+from pathlib import Path
+
+from insulscope.errors import UserError
+from insulscope.models.container import is_tflite
+
+
+def check_destination(path: Path) -> None:
+    """Raise UserError now, rather than after the training, if the model cannot go there."""
+    if path.is_dir():
+        raise UserError(f"{path} is a folder. Give --out a file name, such as model.tflite.")
+    if path.exists():
+        with path.open("rb") as file:
+            start = file.read(8)
+        if start and not is_tflite(start):
+            raise UserError(f"{path} exists and is not a model. Choose another name with --out.")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise UserError(f"Cannot write in {folder}. Choose another place with --out.")
+
+
+def write_model(path: Path, content: bytes) -> None:
+    """Replace the file in one step, so that an interruption leaves the old one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

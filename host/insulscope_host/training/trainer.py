@@ -1,0 +1,199 @@
+"""Fits an architecture, quantizes it, calibrates its gate and counts, and writes its card."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.metrics import recall_score
+
+from insulscope.arrays import Flags, Floats, Ints
+from insulscope.errors import UserError
+from insulscope.frontends import FrontEnd
+from insulscope.models.card import HASH_DIGITS, Card, Origin, Part, Score
+from insulscope.models.model import output_columns
+from insulscope.models.runtime import Int8Network
+from insulscope.voting import Check
+from insulscope_handheld.double_check import UNFAMILIAR
+from insulscope_host.architectures.base import Architecture, Examples
+from insulscope_host.datasets import Dataset, Target
+from insulscope_host.datasets.cautions import cautions
+from insulscope_host.training.counts import Count, Stretch, choose_count, fixed_count
+from insulscope_host.training.familiarity import fit_gate
+from insulscope_host.training.features import FeatureSet
+from insulscope_quantize.export import with_card
+from insulscope_quantize.framework import keras
+from insulscope_quantize.gate import Predictor, quantize
+
+# Network inputs are made this many values at a time, as an image network's are large.
+_BATCH_VALUES = 1 << 21
+_CALIBRATION_VALUES, _CALIBRATION_WINDOWS = 1 << 23, 2000
+# What a route says of an asset, so that a model can be kept to the kinds that it has seen.
+_CONDITIONS = ("material", "units", "kv")
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A model file's content, and what was learnt in making it."""
+
+    content: bytes
+    card: Card
+    curves: dict[str, list[float]]
+    # (held-out row, target): the int8 model's votes, with UNFAMILIAR among them.
+    votes: Ints
+
+
+def train_model(
+    architecture: Architecture,
+    features: FeatureSet,
+    targets: Sequence[Target],
+    training: Flags,
+    held_out: Flags,
+    split: str,
+    *,
+    strict: bool = True,
+) -> Trained:
+    """Train on some rows and score on others; `split` says on the card how they were chosen.
+
+    If int8 loses too much, raise QuantizationError, or only record the loss when not `strict`.
+    """
+    taught, tested = split_examples(features, targets, training, held_out)
+    keras.backend.clear_session()
+    keras.utils.set_random_seed(architecture.options.seed)
+    fitted = architecture.fit(features.front_end, taught, tested)
+    front_end, columns = fitted.front_end, output_columns(taught.label_counts)
+
+    def decide(outputs: Floats) -> Ints:
+        return np.stack([outputs[:, span].argmax(axis=1) for span in columns], axis=1)
+
+    def accuracy(predict: Predictor) -> dict[str, float]:
+        votes = decide(_outputs(predict, front_end, tested.features))
+        return {
+            target.name: balanced_accuracy(tested.labels[:, index], votes[:, index])
+            for index, target in enumerate(targets)
+        }
+
+    int8 = quantize(fitted.network, _calibration(front_end, taught), accuracy, strict=strict)
+    outputs = _outputs(Int8Network(int8.content), front_end, tested.features)
+    votes, gate = decide(outputs), None
+    if architecture.for_the_field:
+        knows_strangers = outputs.shape[1] > columns[-1].stop
+        gate = fit_gate(
+            taught.features, tested.features, outputs[:, -1] if knows_strangers else None
+        )
+        votes[~gate.admits(tested.features, outputs)] = UNFAMILIAR
+
+    checks, scores = [], {}
+    for target, its_votes in zip(targets, votes.T, strict=True):
+        name, count = target.name, _count(architecture, features, held_out, target, its_votes)
+        simulated = features.dataset.simulated
+        checks.append(Check(name, target.labels, target.normal, count.count, simulated))
+        scores[name] = Score(
+            int8.float_accuracy[name],
+            int8.int8_accuracy[name],
+            float(np.mean(its_votes == UNFAMILIAR)),
+            count.confirmed_wrong,
+            count.reason,
+        )
+    card = Card(
+        architecture=architecture.name,
+        front_end=front_end,
+        checks=tuple(checks),
+        gate=gate,
+        data=_origin(features, training, held_out, split),
+        scores=scores,
+        quantization=int8.method,
+        settings={"seed": architecture.options.seed, **fitted.settings},
+        cautions=[
+            *fitted.cautions,
+            *cautions(features.dataset, targets),
+            *_untested(targets, tested),
+        ],
+    )
+    return Trained(with_card(int8.content, card), card, fitted.curves, votes)
+
+
+def balanced_accuracy(truth: Ints, votes: Ints) -> float:
+    """Return the mean recall of the labels that occur."""
+    return float(recall_score(truth, votes, labels=np.unique(truth), average="macro"))
+
+
+def split_examples(
+    features: FeatureSet, targets: Sequence[Target], training: Flags, held_out: Flags
+) -> tuple[Examples, Examples]:
+    """Return the training rows, with those made up from them, and the held-out rows."""
+    truths = np.stack([target.truth(features.dataset) for target in targets], axis=1)
+    labels, label_counts = truths[features.recording], tuple(len(each.labels) for each in targets)
+    for target, seen in zip(targets, labels[training].T, strict=True):
+        for label in np.delete(target.labels, np.unique(seen)):
+            raise UserError(
+                f"{features.dataset.folder}: '{target.name}' has no valid window of '{label}' to "
+                "train on. Run `insulscope inspect` on those recordings to see why."
+            )
+    if not held_out.any():
+        raise UserError(f"{features.dataset.folder}: no window is left to score on. Record more.")
+    sources = features.source_rows(features.augmented)
+    made = training[sources]
+    taught = Examples(
+        np.concatenate([features.values[training], features.augmented.values[made]]),
+        np.concatenate([labels[training], labels[sources[made]]]),
+        label_counts,
+        features.strangers.values[training[features.source_rows(features.strangers)]],
+    )
+    return taught, Examples(features.values[held_out], labels[held_out], label_counts)
+
+
+def _calibration(front_end: FrontEnd, taught: Examples) -> Floats:
+    size = min(
+        _CALIBRATION_VALUES // front_end.encode(taught.features[:1]).size, _CALIBRATION_WINDOWS
+    )
+    rows = np.random.default_rng(0).permutation(len(taught.features))[:size]
+    return front_end.encode(taught.features[rows])
+
+
+def _outputs(predict: Predictor, front_end: FrontEnd, features: Floats) -> Floats:
+    batch = max(_BATCH_VALUES // front_end.encode(features[:1]).size, 1)
+    starts = range(0, len(features), batch)
+    return np.concatenate([predict(front_end.encode(features[at : at + batch])) for at in starts])
+
+
+def _count(
+    architecture: Architecture, features: FeatureSet, held_out: Flags, target: Target, votes: Ints
+) -> Count:
+    recording, window = features.recording[held_out], features.window[held_out]
+    starts = np.flatnonzero((np.diff(recording) != 0) | (np.diff(window) != 1)) + 1
+    truths = target.truth(features.dataset)[recording[np.r_[0, starts]]].tolist()
+    runs = zip(np.split(votes, starts), truths, strict=True)
+    stretches = [Stretch(run.tolist(), truth) for run, truth in runs]
+    labels, least = len(target.labels), architecture.least_count
+    if architecture.for_the_field:
+        return choose_count(stretches, labels, least, architecture.sensor)
+    return fixed_count(stretches, labels, least, "set by the architecture")
+
+
+def _origin(features: FeatureSet, training: Flags, held_out: Flags, split: str) -> Origin:
+    def part(rows: Flags) -> tuple[Dataset, Part]:
+        subset = features.dataset.subset(np.unique(features.recording[rows]).tolist())
+        return subset, Part(len(set(subset.specimens)), len(subset.entries), int(rows.sum()))
+
+    (seen, taught), (_, tested) = part(training), part(held_out)
+    return Origin(
+        dataset=seen.folder.resolve().name,
+        simulated=features.dataset.simulated,
+        split=split,
+        training=taught,
+        held_out=tested,
+        conditions={
+            name: sorted(set(seen.values(name)) - {""})
+            for name in _CONDITIONS
+            if name in seen.columns
+        },
+        training_hashes=sorted(entry.fingerprint[:HASH_DIGITS] for entry in seen.entries),
+    )
+
+
+def _untested(targets: Sequence[Target], tested: Examples) -> list[str]:
+    return [
+        f"Nothing held out has '{target.name}' as '{label}', so its score leaves that label out."
+        for target, seen in zip(targets, tested.labels.T, strict=True)
+        for label in np.delete(target.labels, np.unique(seen))
+    ]
