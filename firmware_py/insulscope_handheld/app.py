@@ -38,6 +38,8 @@ if TYPE_CHECKING:
             """Wait a few milliseconds, or until bytes come."""
 
 
+# For gc.threshold: collecting early keeps a heap that is never compacted in large pieces.
+COLLECT_BYTES = 24_000
 ANSWER_MS = 3000
 REFRESH_MS = 100
 # A finding or a fault that comes and goes sounds again only after this long without it.
@@ -208,7 +210,7 @@ class Handheld:
     def _press_on_result(self, key: str) -> None:
         if key == "a":
             results = [channel.result for channel in self.link.channels if channel.result]
-            self.phase = phases.SAVING
+            self.phase, self.view = phases.SAVING, 0
             self._ask(protocol.Save(self.measurement, results, self.other_source))
         elif key != "press":
             self.menu = Menu("This result" if key == "y" else "Not saved")

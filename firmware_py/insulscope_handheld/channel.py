@@ -25,7 +25,9 @@ class Check:
 
     def __init__(self, info: CheckInfo, labels: list[str]) -> None:
         self.info = info
-        self.labels = labels
+        # One string takes half the memory of many.
+        self.labels = "\n".join(labels)
+        self.normal = None if info.normal is None else labels[info.normal]
         self.counter = DoubleCheck(len(labels), info.normal, info.count)
         self.held_windows = 0
 
@@ -43,6 +45,13 @@ class Check:
         self.counter.gap()
         self.held_windows = 0
 
+    def answer(self, verdict: int) -> "headlines.Answer":
+        """Return a verdict in words."""
+        if self.normal is not None and verdict == self.info.normal:
+            return self.info.name, self.normal, self.normal
+        labels = self.labels.split("\n") if verdict >= 0 else []
+        return self.info.name, name_of(verdict, labels), self.normal
+
     def live_verdict(self) -> int:
         """Return what is confirmed now; the calm between two bursts is not nothing detected."""
         confirmed = self.counter.confirmed()
@@ -59,16 +68,16 @@ class Channel:
         self.checks = checks
         self.simulated = info.simulated or any(check.info.simulated for check in checks)
         self.hold_windows = max(3, HOLD_MS // info.window_ms)
-        self.status = OK
-        self.lost_samples = 0
         self.restart(now_ms, timed=False)
 
     def restart(self, now_ms: int, timed: bool) -> None:
-        """Begin a measurement, with nothing carried over but a fault that still stands."""
+        """Begin a measurement, with nothing carried over."""
         for check in self.checks:
             check.counter.clear()
             check.gap()
         self.timed = timed
+        self.status = OK
+        self.lost_samples = 0
         self.result: Result | None = None
         self.pattern: Pattern | None = None
         self.window: Window | None = None
@@ -133,14 +142,7 @@ class Channel:
 
     def answers(self) -> "list[headlines.Answer]":
         """Return the verdicts in words."""
-        return [
-            (
-                check.info.name,
-                name_of(verdict, check.labels) or "",
-                None if check.info.normal is None else check.labels[check.info.normal],
-            )
-            for check, verdict in zip(self.checks, self.verdicts())
-        ]
+        return [check.answer(verdict) for check, verdict in zip(self.checks, self.verdicts())]
 
     def headline(self) -> headlines.Headline:
         """Return what the screen says of this sensor."""
@@ -149,7 +151,9 @@ class Channel:
     def _fits(self, window: Window) -> bool:
         return window.status != OK or (
             len(window.votes) == len(self.checks)
-            and all(vote < len(check.labels) for check, vote in zip(self.checks, window.votes))
+            and all(
+                vote < each.counter.label_count for each, vote in zip(self.checks, window.votes)
+            )
         )
 
     def _invalid(self, cause: str) -> None:

@@ -34,7 +34,7 @@ _MARKS = {
     rows.DONE: "[v]",
 }
 # The screens' own signs, so that they print in any encoding.
-_PLAIN = {"►": ">", "▼": "v", "…": "..."}
+_PLAIN = {"►": ">", "▼": "v", "…": "...", "✔": "[v]"}
 
 
 def wall_clock_ms() -> int:
@@ -47,6 +47,8 @@ def wall_clock_ms() -> int:
 def lines_of(row: "Row") -> list[str]:
     """Return a row as text."""
     kind, text, note, numbers = row
+    if kind == rows.SPACE:
+        return []
     if kind in _MARKS:
         return [f"{_MARKS[kind]} {text.upper()}", "    " + note]
     if kind == rows.METER:

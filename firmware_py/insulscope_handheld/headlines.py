@@ -17,7 +17,8 @@ INCONCLUSIVE = "inconclusive"
 CLASSIFIED = "classified"
 NOTHING = "nothing detected"
 # Most urgent first.
-KINDS = (FINDING, INTERMITTENT, ACTIVITY, INVALID, UNFAMILIAR, INCONCLUSIVE, CLASSIFIED, NOTHING)
+URGENT = (FINDING, INTERMITTENT, ACTIVITY, INVALID)
+KINDS = URGENT + (UNFAMILIAR, INCONCLUSIVE, CLASSIFIED, NOTHING)
 
 CAUTION = "Dry punctures are silent. No clearance to climb."
 _DETECTORS = ("discharge", "arcing")
@@ -92,4 +93,7 @@ def _worded(kind: str, said: dict[str, list[str]]) -> Headline:
         said[kind] = ["not locked to the mains"]
     else:
         said[kind] = [phrase.replace(": " + kind, "") for phrase in said[kind] if phrase != kind]
+        # A bare "perforated" under such a title would read as a finding.
+        if said[kind] and kind in (UNFAMILIAR, INCONCLUSIVE):
+            said[kind][0] = "cannot judge: " + said[kind][0]
     return Headline(kind, title, ", ".join([each for rest in KINDS[:-1] for each in said[rest]]))

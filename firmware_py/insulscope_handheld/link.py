@@ -25,9 +25,9 @@ class Link:
         self.setup = -1
         # Whether `state` is fresh and `channels` belong to it.
         self.up = False
-        self.heard_ms = self.state_ms = self.asked_ms = now_ms
-        self.greeted_ms = now_ms - protocol.HEARTBEAT_MS
-        self.parts: list[protocol.Record] | None = None
+        self.heard_ms = self.state_ms = now_ms
+        self.greeted_ms = self.asked_ms = now_ms - protocol.HEARTBEAT_MS
+        self.arriving: Setup | None = None
 
     def send(self, message: protocol.Record) -> None:
         """Write a message's frame."""
@@ -72,7 +72,8 @@ class Link:
         self.state = state
         self.heard_ms = self.state_ms = now_ms
         self.up = state.setup == self.setup
-        if not self.up:
+        if not self.up and since(self.asked_ms, now_ms) >= protocol.HEARTBEAT_MS:
+            self.asked_ms = now_ms
             self.send(protocol.AskSetup())
 
     def _take_news(
@@ -92,32 +93,52 @@ class Link:
 
     def _take_setup(self, message: protocol.Record, now_ms: int) -> None:
         if isinstance(message, protocol.SetupStart):
-            self.parts = []
-        elif self.parts is None:
+            self.arriving = Setup()
+        elif self.arriving is None:
             return
-        elif isinstance(message, _SETUP_PARTS):
-            self.parts.append(message)
         elif isinstance(message, protocol.SetupEnd):
-            if message.frames == len(self.parts) and message.setup != self.setup:
-                self.channels = _channels(self.parts, now_ms)
+            whole = self.arriving.close_check() and message.frames == self.arriving.frames
+            if whole and message.setup != self.setup:
+                self.channels = [
+                    Channel(info, checks, now_ms) for info, checks in self.arriving.sensors
+                ]
                 self.setup = message.setup
                 self.up = False
-            self.parts = None
+            self.arriving = None
+        elif isinstance(message, _SETUP_PARTS) and not self.arriving.add(message):
+            self.arriving = None
 
 
-def _channels(parts: list[protocol.Record], now_ms: int) -> list[Channel]:
-    channels: list[Channel] = []
-    checks: list[Check] = []
-    labels: list[str] = []
-    # Backwards, so that each owner comes after all that it owns.
-    while parts:
-        part = parts.pop()
+class Setup:
+    """Gathers a setup's frames. Its methods return False if those cannot be a whole setup."""
+
+    def __init__(self) -> None:
+        self.frames = 0
+        self.sensors: list[tuple[protocol.SensorInfo, list[Check]]] = []
+        self.check: protocol.CheckInfo | None = None
+        self.labels: list[str] = []
+
+    def add(self, part: "protocol.SensorInfo | protocol.CheckInfo | protocol.Label") -> bool:
+        """Take the next frame."""
+        self.frames += 1
         if isinstance(part, protocol.Label):
-            labels.insert(0, part.name)
-        elif isinstance(part, protocol.CheckInfo):
-            checks.insert(0, Check(part, labels))
-            labels = []
-        elif isinstance(part, protocol.SensorInfo):
-            channels.insert(0, Channel(part, checks, now_ms))
-            checks = []
-    return channels
+            self.labels.append(part.name)
+            return len(self.labels) <= protocol.MOST_LABELS
+        if not self.close_check():
+            return False
+        if isinstance(part, protocol.SensorInfo):
+            self.sensors.append((part, []))
+            return len(self.sensors) <= protocol.MOST_SENSORS
+        self.check = part
+        return bool(self.sensors) and len(self.sensors[-1][1]) < protocol.MOST_CHECKS
+
+    def close_check(self) -> bool:
+        """Give the latest check its labels."""
+        check, labels = self.check, self.labels
+        self.check, self.labels = None, []
+        if check is None:
+            return not labels
+        if (check.normal or 0) >= len(labels):
+            return False
+        self.sensors[-1][1].append(Check(check, labels))
+        return True

@@ -17,6 +17,7 @@ METER = "meter"
 # How far the double check, or a timed measurement, has got.
 PROGRESS = "progress"
 CHART = "chart"
+SPACE = "space"
 
 # Any other kind is a banner, with a title and a detail: one of headlines.KINDS, or of these.
 WAITING = "waiting"

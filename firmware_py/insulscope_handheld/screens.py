@@ -19,13 +19,16 @@ METER_FLOOR_DB = -90
 METER_FLOOR_MA = 0.01
 METER_DECADES = 5
 MENU_ITEMS = 6
+CHECKS_A_PAGE = 6
+TURN_MS = 2000
 _KEYS = {
     phases.LIVE: ("A measure", "Y menu"),
     phases.MEASURING: ("Hold steady", "B cancel"),
-    phases.RESULT: ("A save", "B discard"),
-    phases.SAVING: ("Saving…", ""),
-    phases.SAVED: ("SAVED", "► next"),
+    phases.RESULT: ("A save", "B drop  Y more"),
+    phases.SAVING: ("", ""),
+    phases.SAVED: ("► next asset", "B listen"),
 }
+_STAMPS = {phases.RESULT: "Result", phases.SAVING: "Saving…", phases.SAVED: "✔ Saved"}
 
 
 def screen(app: "Handheld") -> "list[Row]":
@@ -42,7 +45,8 @@ def screen(app: "Handheld") -> "list[Row]":
     if app.menu:
         return _menu(app.menu)
     if app.phase == phases.PROBE:
-        return _probe(app, state)
+        probe = _probe(app, state)
+        return probe[:1] + _alerts(app, state) + probe[1:]
     if not link.channels:
         return message(headlines.INVALID, headlines.INVALID, "The Pi has no sensor.", "Y menu")
     if app.phase == phases.SAVING and state.measurement != app.measurement:
@@ -73,7 +77,7 @@ def _menu(menu: "Menu") -> "list[Row]":
         for place in range(top, min(count, top + MENU_ITEMS))
     ]
     title = row(rows.TITLE, menu.title, f"{menu.cursor + 1}/{count}")
-    return [title] + items + [row(rows.KEYS, "A choose", "B back")]
+    return [title] + items + [row(rows.SPACE), row(rows.KEYS, "A choose", "B back")]
 
 
 def _probe(app: "Handheld", state: protocol.State) -> "list[Row]":
@@ -86,45 +90,61 @@ def _probe(app: "Handheld", state: protocol.State) -> "list[Row]":
 
 
 def _work(app: "Handheld", state: protocol.State) -> "list[Row]":
-    channel = app.channel
     place = f"{state.position}/{state.route_length}" if state.position else ""
-    top = [row(rows.TITLE, state.asset, place)]
+    alerts, others = _alerts(app, state), _other_sensors(app)
+    channel, view = app.channel, VIEWS[app.view]
+    # A fault shows its cause whichever view was picked.
+    fault = channel.status != protocol.OK and not channel.result
+    if view == "verdict" or fault:
+        body = _verdict(app, state, len(alerts + others))
+    elif view == "pattern":
+        body = [row(rows.CHOSEN, _headline(channel).title)] + _pattern(channel)
+    else:
+        body = _checks(channel, app.now_ms)
     keys = row(rows.KEYS, *_KEYS[app.phase])
-    alerts = _alerts(app, state)
-    headline = _headline(channel)
-    if VIEWS[app.view] != "verdict":
-        top += [row(rows.ALERT, "SIMULATED")] if channel.simulated else []
-        top.append(row(rows.CHOSEN, headline.title))
-        body = _pattern(channel) if VIEWS[app.view] == "pattern" else _checks(channel)
-        return top + body + [keys]
+    return [row(rows.TITLE, state.asset, place)] + alerts + body + others + [keys]
+
+
+def _verdict(app: "Handheld", state: protocol.State, other_rows: int) -> "list[Row]":
+    channel = app.channel
     distance = f"{state.distance_m} m" if state.distance_m else "? m"
-    top.append(row(rows.LINE, channel.info.sensor, f"{distance} {state.weather or ''}".strip()))
-    bottom = [_meter(channel)]
-    for other in app.link.channels:
-        if other is not channel:
-            news = _headline(other)
-            urgent = news.kind in headlines.KINDS[:4]
-            words = other.status if news.kind == headlines.INVALID else news.title
-            name = "current" if other.info.sensor == "leakage" else "sound"
-            bottom.append(row(rows.ALERT if urgent else rows.LINE, f"▼ {name}: {words}"))
-    if state.last_result and app.phase == phases.LIVE and len(bottom + alerts) < 3:
-        bottom.append(row(rows.LINE, "last: " + state.last_result))
+    conditions = f"{distance} {state.weather or ''}".strip()
+    headline = _headline(channel)
     banner = row(headline.kind, headline.title, headline.detail)
-    progress = [] if app.phase not in (phases.LIVE, phases.MEASURING) else [_progress(app)]
-    return top + alerts + [banner] + progress + bottom + [keys]
+    if app.phase in _STAMPS:
+        return [row(rows.CHOSEN, _STAMPS[app.phase], conditions), banner, _meter(channel)]
+    top = [row(rows.LINE, channel.info.sensor, conditions)]
+    if state.last_result and app.phase == phases.LIVE:
+        last = row(rows.LINE, "last: " + state.last_result)
+        # With no room for both, they take turns.
+        top = top + [last] if other_rows < 2 else [last] if app.now_ms // TURN_MS % 2 else top
+    return top + [banner, _progress(app), _meter(channel)]
+
+
+def _other_sensors(app: "Handheld") -> "list[Row]":
+    lines = []
+    for other in app.link.channels:
+        if other is not app.channel:
+            news = _headline(other)
+            words = other.status if news.kind == headlines.INVALID else news.title
+            name = "leak" if other.info.sensor == "leakage" else "sound"
+            kind = rows.ALERT if news.kind in headlines.URGENT else rows.LINE
+            lines.append(row(kind, f"▼{name}: {words}"))
+    return lines
 
 
 def _alerts(app: "Handheld", state: protocol.State) -> "list[Row]":
     marks = ["SIMULATED"] if any(each.simulated for each in app.link.channels) else []
-    if app.other_source:
-        marks.append("source: " + app.other_source)
+    troubles = [warning for warning in state.warning.split(", ") if warning]
     lost = sum(each.lost_samples for each in app.link.channels)
-    troubles = ([state.warning] if state.warning else []) + (
-        [f"{lost} samples lost"] if lost else []
-    )
+    if lost:
+        troubles.append(f"{lost} samples lost")
+    if app.other_source:
+        troubles.append("source: " + app.other_source)
     # There is room for one trouble, so they take turns.
-    trouble = troubles[app.now_ms // 2000 % len(troubles)] if troubles else ""
-    return [row(rows.ALERT, words) for words in (", ".join(marks), trouble) if words]
+    if troubles:
+        marks.append(troubles[app.now_ms // TURN_MS % len(troubles)])
+    return [row(rows.ALERT, words) for words in marks]
 
 
 def _headline(channel: "Channel") -> headlines.Headline:
@@ -176,7 +196,7 @@ def _figure(value: float) -> str:
 def _pattern(channel: "Channel") -> "list[Row]":
     pattern = channel.pattern
     if pattern is None:
-        return [row(rows.LINE, "No pattern yet.")]
+        return [row(rows.LINE, "No pattern yet."), row(rows.SPACE)]
     mains_hz = channel.window.mains_hz if channel.window else None
     mains = f"{mains_hz:.0f} Hz" if mains_hz else "no mains"
     scale, unit = (1000, "kHz") if pattern.high_hz >= 10_000 else (1, "Hz")
@@ -187,5 +207,7 @@ def _pattern(channel: "Channel") -> "list[Row]":
     ]
 
 
-def _checks(channel: "Channel") -> "list[Row]":
-    return [row(rows.LINE, name, verdict) for name, verdict, _ in channel.answers()]
+def _checks(channel: "Channel", now_ms: int) -> "list[Row]":
+    lines = [row(rows.LINE, name, verdict) for name, verdict, _ in channel.answers()]
+    second_page = len(lines) > CHECKS_A_PAGE and now_ms // TURN_MS % 2
+    return (lines[CHECKS_A_PAGE:] if second_page else lines[:CHECKS_A_PAGE]) + [row(rows.SPACE)]

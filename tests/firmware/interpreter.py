@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-FIRMWARE = Path(__file__).parents[2] / "firmware_py"
+ROOT = Path(__file__).parents[2]
+FIRMWARE = ROOT / "firmware_py"
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,24 @@ class MicroPython:
         )
         assert done.returncode == 0, (done.stdout[-2000:] + done.stderr).decode(errors="replace")
         return done.stdout
+
+    def script(self, name, *arguments, options=(), folders=(), **more):
+        """Run one of tests/firmware/scripts, which may import from tests.firmware."""
+        path = Path(__file__).parent / "scripts" / f"{name}.py"
+        return self.run(*options, path, *arguments, folders=(*folders, ROOT), **more)
+
+    def compile(self, folder):
+        """Put the firmware in a folder as a Pico holds it, by the mpy-cross beside it."""
+        package = shutil.copytree(
+            FIRMWARE / "insulscope_handheld",
+            folder / "insulscope_handheld",
+            ignore=shutil.ignore_patterns("__pycache__"),
+        )
+        for source in package.glob("*.py"):
+            compiler = Path(self.path).with_name("mpy-cross")
+            subprocess.run([compiler, source.name], cwd=package, check=True)
+            source.unlink()
+        return folder
 
 
 @pytest.fixture(scope="session")

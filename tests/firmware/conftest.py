@@ -1,0 +1,1 @@
+from tests.firmware.interpreter import micropython  # noqa: F401
