@@ -1,0 +1,46 @@
+"""How the names of columns and labels are compared, and what the well-known ones mean."""
+
+import difflib
+from collections.abc import Iterable
+
+KNOWN_TARGETS = ("label", "perforated", "contaminated", "icing")
+NORMAL_LABELS = ("none", "no", "good", "ice-free")
+# Columns that list the labels' combinations, so that they coincide with the labels by design.
+DESIGN_COLUMNS = ("case", "condition")
+# The first words of columns that describe a recording's circumstances. None is a default target.
+GROUPINGS = frozenset(
+    {*DESIGN_COLUMNS, "configuration", "material", "units", "voltage", "kv", "distance", "mains"}
+    | {"wet", "wetness", "humidity", "temperature", "weather", "noise", "background", "gain"}
+    | {"day", "date", "time", "site", "asset", "run", "operator", "simulated", "seed"}
+    | {"note", "notes", "comment", "comments", "remarks"}
+)
+
+
+def plain(text: str) -> str:
+    """Return the spelling that is compared and shown: lower case, with single spaces."""
+    return " ".join(text.lower().split())
+
+
+def is_grouping(column: str) -> bool:
+    """Tell whether a column such as `voltage (kv)` or `distance_m` is a known grouping."""
+    return column.replace("_", " ").partition(" ")[0] in GROUPINGS
+
+
+def nearest(word: str, choices: Iterable[str], likeness: float = 0.6) -> str | None:
+    """Return the choice that the word may be a misspelling of."""
+    return next(iter(difflib.get_close_matches(word, list(choices), 1, likeness)), None)
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """Return a sentence that offers the nearest choice, or lists them all."""
+    names = list(map(str, choices))
+    if best := nearest(word, names):
+        return f"Did you mean '{best}'?"
+    return f"The choices are: {listing(names)}." if names else ""
+
+
+def listing(names: Iterable[str], most: int = 8) -> str:
+    """Join names with commas, cutting a long list short."""
+    words = list(names)
+    more = f" and {len(words) - most} more" if len(words) > most else ""
+    return ", ".join(words[:most]) + more

@@ -1,0 +1,26 @@
+"""Works through a dataset's recordings on all cores."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from joblib import Parallel, delayed
+
+from insulscope.progress import progress
+from insulscope_host.datasets.dataset import Dataset, Entry
+
+Result = TypeVar("Result")
+
+# Less work than this is done before worker processes could start.
+_PARALLEL_SAMPLES = 100_000_000
+
+
+def for_each_entry(
+    dataset: Dataset, what: str, work: Callable[..., Result], *arguments: object
+) -> Iterator[tuple[Entry, Result]]:
+    """Yield each entry, in order, with `work(entry, *arguments)`. `what` names the progress bar."""
+    entries = dataset.entries
+    jobs = -1 if sum(entry.samples for entry in entries) > _PARALLEL_SAMPLES else 1
+    results = Parallel(jobs, return_as="generator")(
+        delayed(work)(entry, *arguments) for entry in entries
+    )
+    return zip(entries, progress(results, what, len(entries)), strict=True)
