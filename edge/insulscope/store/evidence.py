@@ -1,0 +1,147 @@
+"""Raw signals, kept without loss in files that are named by their hash and never change."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from insulscope.arrays import Floats
+from insulscope.errors import UserError
+from insulscope.recordings.sound import comment_for
+from insulscope.sensors import Sensor, StreamFormat
+
+# The samples, or a function that gives them in blocks, from the start, each time it is called.
+Signal = Floats | Callable[[], Iterable[Floats]]
+
+_NAME = re.compile(r"evidence/[0-9a-f]{2}/[0-9a-f]{32}\.(flac|wav)")
+_FLAC_HIGHEST_HZ = 655_350
+_FLAC_STEPS = 1 << 23
+
+
+class Evidence:
+    """The evidence of one data folder. A name is a path within that folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def path(self, name: str) -> Path:
+        """Return where a file is, or would be."""
+        if not _NAME.fullmatch(name):
+            raise UserError(f"{self._folder}: {name!r} is not the name of an evidence file.")
+        return self._folder / name
+
+    def names(self) -> set[str]:
+        """Return the files that are here."""
+        found = (path.relative_to(self._folder) for path in self._folder.glob("evidence/*/*"))
+        return set(filter(_NAME.fullmatch, map(Path.as_posix, found)))
+
+    def keep(self, stream: StreamFormat, signal: Signal) -> tuple[str, int]:
+        """Put a signal on the disk. Return its name, or "" if it is empty, and its length."""
+        blocks = signal if callable(signal) else lambda: [signal]
+        with self._draft() as draft:
+            try:
+                samples = _write_flac(draft, stream, blocks())
+                suffix = ".flac"
+                if samples is None:
+                    samples, suffix = _write_floats(draft, stream, blocks()), ".wav"
+            except (soundfile.LibsndfileError, AssertionError):
+                # soundfile reports a short write by an assertion.
+                raise UserError(f"Cannot write in {self._folder}. Is the disk full?") from None
+            if not samples:
+                return "", 0
+            _require_whole(draft, samples)
+            name = _name_of(draft, suffix)
+            self._settle(draft, name)
+        return name, samples
+
+    def receive(self, name: str, chunks: Iterable[bytes]) -> bool:
+        """Keep another folder's file, unless its content shows that it is damaged."""
+        with self._draft() as draft:
+            with draft.open("wb") as file:
+                file.writelines(chunks)
+            intact = _name_of(draft, self.path(name).suffix) == name
+            if intact:
+                self._settle(draft, name)
+        return intact
+
+    def blocks(self, name: str, block_samples: int) -> Iterator[Floats]:
+        """Yield a signal exactly as it was kept, or raise UserError."""
+        path = self.path(name)
+        if not path.is_file():
+            raise UserError(f"The evidence file {path} is missing.")
+        if _name_of(path, path.suffix) != name:
+            raise UserError(f"The evidence file {path} is damaged.")
+        with soundfile.SoundFile(path) as file:
+            while len(block := file.read(block_samples, "float32")):
+                yield block
+
+    @contextmanager
+    def _draft(self) -> Iterator[Path]:
+        draft = self._folder / "evidence" / f"{os.urandom(8).hex()}.part"
+        draft.parent.mkdir(exist_ok=True)
+        try:
+            yield draft
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def _settle(self, draft: Path, name: str) -> None:
+        path = self.path(name)
+        path.parent.mkdir(exist_ok=True)
+        _sync(draft, os.O_RDWR)
+        draft.replace(path)
+        # Windows cannot open a folder, and journals the names in it by itself.
+        for folder in path.parents[:3] if os.name == "posix" else ():
+            _sync(folder, os.O_RDONLY)
+
+
+def _sync(path: Path, flags: int) -> None:
+    descriptor = os.open(path, flags)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _require_whole(path: Path, samples: int) -> None:
+    """Read the last sample back: libsndfile hides a disk that fills while it closes a FLAC."""
+    with suppress(soundfile.LibsndfileError), soundfile.SoundFile(path) as file:
+        if file.seek(samples - 1) == samples - 1 and len(file.read(1)):
+            return
+    raise UserError(f"Cannot write in {path.parent}. Is the disk full?")
+
+
+def _name_of(path: Path, suffix: str) -> str:
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()[:32]
+    return f"evidence/{digest[:2]}/{digest}{suffix}"
+
+
+def _open(path: Path, stream: StreamFormat, kind: str, subtype: str) -> soundfile.SoundFile:
+    file = soundfile.SoundFile(path, "w", round(stream.rate_hz), 1, subtype, format=kind)
+    file.comment = comment_for(stream)
+    return file
+
+
+def _write_flac(path: Path, stream: StreamFormat, blocks: Iterable[Floats]) -> int | None:
+    """Return the samples written, or None if FLAC cannot hold them exactly."""
+    if stream.sensor is Sensor.LEAKAGE or stream.rate_hz % 10 or stream.rate_hz > _FLAC_HIGHEST_HZ:
+        return None
+    with _open(path, stream, "FLAC", "PCM_24") as file:
+        for block in blocks:
+            counts = np.rint(block.clip(-1, 1 - 1 / _FLAC_STEPS) * _FLAC_STEPS)
+            if not np.array_equal(counts / _FLAC_STEPS, block):
+                return None
+            file.write(counts.astype(np.int32) << 8)
+        return int(file.frames)
+
+
+def _write_floats(path: Path, stream: StreamFormat, blocks: Iterable[Floats]) -> int:
+    with _open(path, stream, "RF64", "FLOAT") as file:
+        for block in blocks:
+            file.write(block)
+        return int(file.frames)
