@@ -15,7 +15,8 @@ from insulscope.simulator.ice import MATERIALS, THICKNESS_CM, HalfCycle, Surface
 from insulscope.simulator.scene import Scene, digitise, require_among, require_within
 
 _BLOCK_S = 0.5
-_FULL_SCALE_MA = 50.0
+# Steps of 5 μA, which take few digits in a text file.
+_FULL_SCALE_MA = 40.96
 _BITS = 14
 # Icicle tips glow above this voltage on each unit, and more so when they are negative.
 _GLOW_ONSET_V = 7000.0
@@ -102,7 +103,7 @@ class LeakageScene(Scene):
             first_half += len(halves) - 1
             del halves[:-1]
             noise = rng.normal(offset_ma, noise_ma, block_samples)
-            yield digitise((1000 * amperes + noise).astype(np.float32), _FULL_SCALE_MA, _BITS)
+            yield digitise(1000 * amperes + noise, _FULL_SCALE_MA, _BITS)
 
     def _conducted_a(self, halves: Doubles, volts: Doubles, phases: Doubles) -> Doubles:
         """Return the current through film, glow and arc, given each sample's `HalfCycle`."""

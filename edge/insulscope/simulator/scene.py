@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from insulscope.arrays import Floats
+from insulscope.arrays import Doubles, Floats
 from insulscope.errors import UserError
 from insulscope.sensors import StreamFormat
 from insulscope.simulator.chance import generator
@@ -78,7 +78,7 @@ class Scene(ABC):
         return generator(self.seed, "site", self.site or self.specimen, *names)
 
 
-def digitise(samples: Floats, full_scale: float, bits: int) -> Floats:
+def digitise(samples: Floats | Doubles, full_scale: float, bits: int) -> Floats:
     """Round and clip as a converter does."""
     counts = 2 ** (bits - 1)
     step = full_scale / counts
