@@ -20,6 +20,7 @@ _CLASSES = {
     },
     "paper": {
         Sensor.ULTRASOUND: ("paper_ultrasound", "PaperMlp"),
+        Sensor.HETERODYNE: ("paper_ultrasound", "PaperMlp"),
         Sensor.LEAKAGE: ("paper_leakage", "PaperCnn"),
     },
     "alexnet": {Sensor.LEAKAGE: ("image", "AlexNet")},

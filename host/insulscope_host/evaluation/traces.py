@@ -1,0 +1,61 @@
+"""One target's votes on one recording: what every score is made from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from insulscope.arrays import Floats, Ints
+from insulscope_handheld.double_check import NO_VOTE, DoubleCheck
+from insulscope_handheld.headlines import condition
+from insulscope_host.datasets import Entry, Target
+
+
+@dataclass(frozen=True)
+class Trace:
+    """A recording's windows, in order."""
+
+    entry: Entry
+    target: Target
+    truth: int
+    # A label's index, UNFAMILIAR, or NO_VOTE for a window with no valid measurement.
+    votes: Ints
+    # (window, label): the network's outputs.
+    probabilities: Floats
+    # The model's count of equal votes that confirm.
+    count: int
+
+    @cached_property
+    def valid_windows(self) -> int:
+        """How many windows got a vote."""
+        return int(np.count_nonzero(self.votes != NO_VOTE))
+
+    @cached_property
+    def likely(self) -> int:
+        """The handheld's best guess for the whole recording."""
+        check = self.double_check(self.count)
+        for vote in self.votes.tolist():
+            check.add(vote)
+        return check.likely()
+
+    def double_check(self, count: int) -> DoubleCheck:
+        """Return the handheld's double check, with no votes in it yet."""
+        return DoubleCheck(len(self.target.labels), self.target.normal, count)
+
+
+def four_conditions(perforated: Sequence[Trace], contaminated: Sequence[Trace]) -> list[Trace]:
+    """Combine the ultrasound paper's two answers. There are none unless both are no or yes."""
+    labels = tuple(condition(hole, dirt) for hole in (False, True) for dirt in (False, True))
+    target = Target("condition", labels, 0)
+    by_recording = {trace.entry.fingerprint: trace for trace in contaminated}
+    combined = []
+    for first in perforated:
+        second = by_recording.get(first.entry.fingerprint)
+        if second and first.target.labels == second.target.labels == ("no", "yes"):
+            lower = np.minimum(first.votes, second.votes)
+            votes = np.where(lower < 0, lower, 2 * first.votes + second.votes)
+            joint = first.probabilities[:, :, None] * second.probabilities[:, None, :]
+            truth, count = 2 * first.truth + second.truth, max(first.count, second.count)
+            combined.append(Trace(first.entry, target, truth, votes, joint.reshape(-1, 4), count))
+    return combined

@@ -1,0 +1,164 @@
+"""One model, trained and tested, and kept on disk so that an interrupted comparison resumes."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import insulscope
+import insulscope_host
+import insulscope_quantize
+from insulscope.arrays import Flags
+from insulscope.frontends import FrontEnd
+from insulscope.models import Model
+from insulscope.models.description import seconds_per_window
+from insulscope_handheld.double_check import NO_VOTE
+from insulscope_host.architectures.base import Architecture
+from insulscope_host.datasets import Dataset, Target
+from insulscope_host.datasets.splits import window_split
+from insulscope_host.evaluation.traces import Trace
+from insulscope_host.training.features import FeatureSet, compute_features
+from insulscope_host.training.trainer import train_model
+
+# An image network's inputs are large, so votes are taken this many windows at a time.
+_BATCH_WINDOWS = 64
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What to train, and on which of the dataset's entries."""
+
+    architecture: Architecture
+    targets: tuple[Target, ...]
+    train: tuple[int, ...]
+    # The entries to test on; or else the share of `train`'s shuffled windows that is trained on.
+    test: tuple[int, ...] | float
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a trial gave."""
+
+    # The entry and the window of each tested row.
+    recording: list[int]
+    window: list[int]
+    # For each target.
+    votes: list[list[int]]
+    probabilities: list[list[list[float]]]
+    counts: list[int]
+    # The most balanced accuracy that any target lost to int8.
+    int8_loss: float
+    size_bytes: int
+    seconds_per_window: float
+    settings: dict[str, Any]
+    curves: dict[str, list[float]]
+
+    def traces(self, dataset: Dataset, trial: Trial) -> Iterator[Trace]:
+        """Yield each target's trace of each tested recording. Untested windows have no vote."""
+        recording, window = np.array(self.recording), np.array(self.window)
+        answers = zip(trial.targets, self.votes, self.probabilities, self.counts, strict=True)
+        for target, all_votes, all_outputs, count in answers:
+            tested_votes, tested_outputs = np.array(all_votes), np.array(all_outputs)
+            for index in np.unique(recording):
+                entry, rows = dataset.entries[index], recording == index
+                votes = np.full(window[rows].max() + 1, NO_VOTE)
+                outputs = np.zeros((len(votes), len(target.labels)), np.float32)
+                votes[window[rows]], outputs[window[rows]] = (
+                    tested_votes[rows],
+                    tested_outputs[rows],
+                )
+                truth = target.labels.index(entry.value(target.name))
+                yield Trace(entry, target, truth, votes, outputs, count)
+
+
+class Laboratory:
+    """Runs trials on one dataset. Features are computed once a front end, and only if needed."""
+
+    def __init__(self, dataset: Dataset, progress_folder: Path) -> None:
+        self.dataset = dataset
+        self._folder = progress_folder
+        self._features: dict[FrontEnd, FeatureSet] = {}
+        progress_folder.mkdir(parents=True, exist_ok=True)
+
+    def outcome(self, trial: Trial) -> Outcome:
+        """Return the outcome that an earlier run left, or else run the trial and keep that."""
+        path = self._folder / f"{self._key(trial)}.json"
+        try:
+            return Outcome(**json.loads(path.read_text(encoding="utf-8")))
+        except (FileNotFoundError, ValueError):  # A file cut short counts as none.
+            outcome = self._run(trial)
+        path.write_text(json.dumps(asdict(outcome)), encoding="utf-8")
+        return outcome
+
+    def _key(self, trial: Trial) -> str:
+        """Hash all that decides an outcome, so that no change can bring back a stale one."""
+        entries = [
+            (
+                each.fingerprint,
+                each.stream,
+                each.options,
+                [each.value(t.name) for t in trial.targets],
+            )
+            for each in self.dataset.entries
+        ]
+        return hashlib.sha256(repr((_source_hash(), trial, entries)).encode()).hexdigest()[:24]
+
+    def _run(self, trial: Trial) -> Outcome:
+        features = self._features_for(trial.architecture)
+        training, tested = _rows(trial, features)
+        trained = train_model(
+            trial.architecture, features, trial.targets, training, tested, "compare", strict=False
+        )
+        model, values = Model(trained.content), features.values[tested]
+        starts = range(0, len(values), _BATCH_WINDOWS)
+        batches = [model.ballots(values[start : start + _BATCH_WINDOWS]) for start in starts]
+        by_target = list(zip(*batches, strict=True))
+        scores = trained.card.scores.values()
+        return Outcome(
+            recording=features.recording[tested].tolist(),
+            window=features.window[tested].tolist(),
+            votes=[[vote for each in ballots for vote in each.votes] for ballots in by_target],
+            probabilities=[
+                np.concatenate([each.probabilities for each in ballots]).tolist()
+                for ballots in by_target
+            ],
+            counts=[check.count for check in trained.card.checks],
+            int8_loss=max(score.float_accuracy - score.int8_accuracy for score in scores),
+            size_bytes=len(trained.content),
+            seconds_per_window=seconds_per_window(model),
+            settings=trained.card.settings,
+            curves=trained.curves,
+        )
+
+    def _features_for(self, architecture: Architecture) -> FeatureSet:
+        front_end = architecture.front_end(min(e.stream.rate_hz for e in self.dataset.entries))
+        if front_end not in self._features:
+            self._features[front_end] = compute_features(self.dataset, architecture)
+        return self._features[front_end]
+
+
+def _rows(trial: Trial, features: FeatureSet) -> tuple[Flags, Flags]:
+    """Return which rows of the features are trained on, and which are tested."""
+    training = np.isin(features.recording, trial.train)
+    if isinstance(trial.test, tuple):
+        return training, np.isin(features.recording, trial.test)
+    truths = np.stack([target.truth(features.dataset) for target in trial.targets], axis=1)
+    classes = np.unique(truths, axis=0, return_inverse=True)[1].ravel()[features.recording]
+    split = window_split(classes[training], trial.test, trial.architecture.options.seed)
+    tested = np.zeros_like(training)
+    tested[np.flatnonzero(training)[split.test]] = True
+    return training & ~tested, tested
+
+
+@cache
+def _source_hash() -> str:
+    digest = hashlib.sha256()
+    for package in (insulscope, insulscope_quantize, insulscope_host):
+        for path in sorted(Path(package.__path__[0]).rglob("*.py")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()

@@ -1,0 +1,1 @@
+"""The harness's results for people: tables for the terminal, and a page with plots."""
