@@ -30,7 +30,7 @@ def test_json_has_the_documented_keys(cli, folder):
     assert line["findings"]["discharge"]["votes"] == {"absent": 0, "present": 17}
 
 
-def test_the_text_never_says_safe(cli, folder):
+def test_the_text_gives_no_clearance(cli, folder):
     out = cli("inspect", folder).out
     assert "bad.wav: DISCHARGE" in out
     assert "quiet.wav: NOTHING DETECTED" in out

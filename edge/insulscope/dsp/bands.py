@@ -11,9 +11,9 @@ STEP_RATE_HZ = 2000
 STEPS_PER_WINDOW = round(SOUND_WINDOW_S * STEP_RATE_HZ)
 
 # Bands adjoin up to 66 kHz. Air takes over 2 dB a metre above that, so a few samples are enough.
-_CENTRES_HZ = {
+_CENTRES_HZ: dict[Sensor, Doubles] = {
     Sensor.ULTRASOUND: 1000.0 * np.array([*range(9, 67, 3), 72, 78, 90, 108, 132, 156]),
-    Sensor.HETERODYNE: 500.0 * np.arange(2, 16),
+    Sensor.HETERODYNE: np.linspace(1000, 7500, 14),
 }
 BAND_WIDTH_HZ = {Sensor.ULTRASOUND: 3000.0, Sensor.HETERODYNE: 500.0}
 # Audio bands are narrower, so their frames are longer than a step, and overlap.
@@ -24,7 +24,7 @@ _HUM_DEGREE = 3
 def band_centres_hz(sensor: Sensor, rate_hz: float) -> Doubles:
     """Return the bands that a rate holds. A faster rate only adds bands at the top."""
     centres_hz = _CENTRES_HZ[sensor]
-    return centres_hz[centres_hz + BAND_WIDTH_HZ[sensor] <= 1.001 * rate_hz / 2]
+    return centres_hz.compress(centres_hz + BAND_WIDTH_HZ[sensor] <= 1.001 * rate_hz / 2)
 
 
 @cache
@@ -45,7 +45,7 @@ def _basis(sensor: Sensor, rate_hz: float, frame_samples: int) -> Floats:
     rows -= rows @ curves.T @ np.linalg.solve(tapered @ curves.T, tapered)
     # Scale so that noise gives the mean square that lies within the band's width.
     rows *= np.sqrt(2 * BAND_WIDTH_HZ[sensor] / rate_hz / (taper @ taper))
-    return rows.astype(np.float32)
+    return np.asarray(rows, np.float32)
 
 
 class FilterBank:

@@ -100,7 +100,7 @@ class EnvelopeFollower:
 
         spectrum = np.empty((count, wide_bands, LOOK_BACK_STEPS // 2 + 1), np.complex64)
         # With its default scaling, numpy works in float64 and takes eight times as long.
-        np.fft.rfft(swing, norm="forward", out=spectrum)
+        np.fft.rfft(swing, norm="forward", out=spectrum)  # type: ignore[arg-type]
         spectrum += spectrum
         for index in filling:
             spectrum[index] *= LOOK_BACK_WINDOWS / filled[index]

@@ -29,11 +29,12 @@ def nominal_hz(mains_hz: float) -> int:
 def find_mains_hz(current: Floats, rate_hz: float) -> float | None:
     """Return the frequency of the mains in one window, or None if it has none."""
     step = max(int(rate_hz // _SEARCH_RATE_HZ), 1)
-    coarse = current[: len(current) // step * step].reshape(-1, step) @ np.ones(step, np.float32)
+    steps = current[: len(current) // step * step].reshape(-1, step)
+    coarse: Floats = steps.dot(np.full(step, 1 / step, np.float32))
     bin_hz = rate_hz / step / len(coarse)
     if bin_hz > _STRAY_HZ:
         return None
-    power = _power(coarse / step)
+    power = _power(coarse)
     first, last = round(25 / bin_hz), round(85 / bin_hz)
     near = power[first:last]
     top = first + int(near.argmax())
@@ -60,12 +61,11 @@ def harmonic_power(current: Floats, rate_hz: float, mains_hz: float) -> Doubles:
 
 def _power(current: Floats) -> Floats:
     """Return the share of the variance in each bin."""
-    spectrum = np.fft.rfft((current - current.mean()) * _taper(len(current)))
-    power: Floats = spectrum.real**2 + spectrum.imag**2
-    return power
+    spectrum = np.fft.rfft((current - current.mean()) * _taper(len(current)), norm="forward")
+    return np.square(np.abs(spectrum), dtype=np.float32)
 
 
 @lru_cache(maxsize=8)
 def _taper(length: int) -> Floats:
     hann = np.sin(np.pi * (np.arange(length) + 0.5) / length) ** 2
-    return (hann * math.sqrt(2 / length / (hann @ hann))).astype(np.float32)
+    return np.asarray(hann * math.sqrt(2 * length / (hann @ hann)), np.float32)
