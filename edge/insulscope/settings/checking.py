@@ -1,0 +1,138 @@
+"""Turns TOML tables into the schema's classes, and names the nearest right key or value."""
+
+import dataclasses
+import difflib
+import json
+import math
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, get_type_hints
+
+from insulscope.errors import UserError
+from insulscope.settings.schema import Settings, Within
+
+Table = TypeVar("Table")
+
+_NUMBER_START = re.compile(r"\s*[-+]?\d+(\.\d+)?(?![\d,.])")
+_TRUE_WORDS = ("true", "yes", "on", "1")
+
+
+def build(kind: type[Table], table: dict[str, Any], folder: Path, prefix: str = "") -> Table:
+    """Return the table as that class, with paths that start from the folder."""
+    hints = get_type_hints(kind, include_extras=True)
+    for key in table:
+        if key not in hints:
+            raise UserError(f"there is no setting {prefix}{key}. {_offer(prefix, key)}")
+    return kind(**{key: _value(hints[key], table[key], folder, prefix + key) for key in table})
+
+
+def keys(kind: type = Settings, prefix: str = "") -> Iterator[str]:
+    """Yield the dotted name of every table and setting."""
+    for key, hint in get_type_hints(kind).items():
+        yield prefix + key
+        if isinstance(hint, type) and dataclasses.is_dataclass(hint):
+            yield from keys(hint, f"{key}.")
+
+
+def _offer(prefix: str, typed: str) -> str:
+    def closeness(name: str) -> float:
+        table, _, key = name.rpartition(".")
+        return max(_likeness(typed, key), _likeness(typed, name)) + 0.1 * (table == prefix[:-1])
+
+    best = max(keys(), key=closeness)
+    table, _, key = best.rpartition(".")
+    if closeness(best) < 0.6:
+        return "`insulscope settings` prints them all."
+    if table == prefix[:-1]:
+        return f"Did you mean {key}?"
+    return f"Did you mean {key}, {f'under [{table}]' if table else 'above the first [table]'}?"
+
+
+def _likeness(typed: str, name: str) -> float:
+    typed, name = typed.casefold(), name.casefold()
+    # Leaving off the unit is the commonest slip.
+    return max(difflib.SequenceMatcher(None, typed, name).ratio(), 0.8 * name.startswith(typed))
+
+
+def _value(hint: Any, value: Any, folder: Path, key: str) -> Any:
+    if type(None) in get_args(hint):
+        hint = get_args(hint)[0]
+    if dataclasses.is_dataclass(hint) and isinstance(hint, type):
+        if not isinstance(value, dict):
+            raise _refusal(key, value, f"It is a table: write [{key}] on a line of its own.")
+        return build(hint, value, folder, f"{key}.")
+    if get_origin(hint) is Literal:
+        return _choice(get_args(hint), value, key)
+    if get_origin(hint) is Annotated:
+        kind, limits = get_args(hint)
+        return _number(kind, limits, value, key)
+    if get_origin(hint) is tuple:
+        return tuple(_text(each, key) for each in (value if isinstance(value, list) else [value]))
+    if hint is bool:
+        if not isinstance(value, bool):
+            nearest = _shown(str(value).lower() in _TRUE_WORDS)
+            raise _refusal(key, value, f"Write true or false, unquoted. Did you mean {nearest}?")
+        return value
+    text = _text(value, key)
+    if hint is Path and not text:
+        raise _refusal(key, value, "Give a path, or leave the line out.")
+    return path_from(folder, text) if hint is Path else text
+
+
+def path_from(folder: Path, text: str) -> Path:
+    """Return a path as typed on any system, taking a relative one from the folder."""
+    text = text.replace("\\", "/")
+    return Path.home() / text[2:] if text.startswith("~/") else folder / text
+
+
+def _text(value: Any, key: str) -> str:
+    if not isinstance(value, str):
+        raise _refusal(key, value, "It is text: put it in quotation marks.")
+    if re.search(r"[\x00-\x1f]", value):
+        raise _refusal(key, value, "In double quotes \\ starts a code: use / or single quotes.")
+    return value.strip()
+
+
+def _choice(choices: tuple[Any, ...], value: Any, key: str) -> Any:
+    for choice in choices:
+        # The case of a unit's prefix matters: MA is not mA.
+        if value == choice or (isinstance(value, str) and value.strip().lower() == choice):
+            return choice
+    if isinstance(choices[0], int) and _is_number(value):
+        nearest = min(choices, key=lambda choice: abs(choice - value))
+    else:
+        nearest = max(choices, key=lambda choice: _likeness(str(value), str(choice)))
+        if _likeness(str(value), str(nearest)) < 0.4:
+            raise _refusal(key, value, f"Choose from {_listed(choices)}, or leave the line out.")
+    raise _refusal(key, value, f"Did you mean {_shown(nearest)}? There is {_listed(choices)}.")
+
+
+def _number(kind: type, limits: Within, value: Any, key: str) -> Any:
+    span = f"from {limits.low:.10g} to {limits.high:.10g}"
+    if not _is_number(value):
+        start = _NUMBER_START.match(value) if isinstance(value, str) else None
+        plain = start and limits.low <= float(start[0]) <= limits.high
+        guess = f" Did you mean {start[0].strip()}?" if start and plain else ""
+        raise _refusal(key, value, f"Write a number {span}, with no quotes or unit.{guess}")
+    nearest = min(max(value, limits.low), limits.high)
+    nearest = round(nearest) if kind is int else nearest
+    if nearest != value:
+        raise _refusal(key, value, f"It goes {span}, and the nearest is {nearest:.10g}.")
+    return kind(value)
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) is int or (type(value) is float and math.isfinite(value))
+
+
+def _refusal(key: str, value: Any, fix: str) -> UserError:
+    return UserError(f"{key} cannot be {_shown(value)[:60]}. {fix}")
+
+
+def _shown(value: Any) -> str:
+    return json.dumps(value, default=str, ensure_ascii=False)
+
+
+def _listed(choices: Iterable[Any]) -> str:
+    return ", ".join(map(_shown, choices))

@@ -1,0 +1,96 @@
+"""The one interface of microphones, DAQs, replayed files and the simulator."""
+
+import socket
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Self
+
+from insulscope.arrays import Floats
+from insulscope.sensors import StreamFormat
+
+# A source holds no more signal than this for a caller that is late.
+QUEUE_S = 2.0
+
+
+@dataclass(frozen=True)
+class Opened:
+    """The format of the blocks that follow, and a name for their origin that outlasts a replug."""
+
+    stream: StreamFormat
+    name: str
+
+
+@dataclass(frozen=True)
+class Block:
+    """The next samples. A window of sound is one block, and one of leakage is any ten."""
+
+    samples: Floats
+    # When the last sample was taken, on the source's clock: `time.monotonic` unless injected.
+    captured_s: float
+    # So much of it is at the input's limit that its window will be clipped.
+    railed: bool = False
+
+
+@dataclass(frozen=True)
+class Gap:
+    """The next block does not follow on from the last. Sent just before it."""
+
+    lost_samples: int
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Why there are no blocks. It is sent once, and stands until the next Block or Fault."""
+
+    # For the crew: it fits the handheld's 64 characters.
+    cause: str
+    # For a terminal or a log: details, and what to do.
+    fix: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.cause[:1].upper()}{self.cause[1:]}. {self.fix}".strip()
+
+
+class Starting(Fault):
+    """The driver is slow to start, but has not failed yet."""
+
+
+class Ended(Fault):
+    """A replayed file is over."""
+
+
+Event = Opened | Block | Gap | Fault
+
+
+class Source(ABC):
+    """A stream that mends itself. No method blocks, but for `close`, briefly.
+
+    Call `drain` when `wakeup` is readable, and at the latest after `wait_s()`.
+    """
+
+    # The format that is expected, and after `Opened` the true one.
+    stream: StreamFormat
+    # The same socket for the source's whole life; None where time alone brings events.
+    wakeup: socket.socket | None = None
+
+    @abstractmethod
+    def wait_s(self) -> float:
+        """Return how long the caller may wait before it drains again."""
+
+    @abstractmethod
+    def drain(self) -> list[Event]:
+        """Return what has happened since the last call."""
+
+    @abstractmethod
+    def discard(self) -> None:
+        """Drop all signal taken before now, also what is still on its way. No Gap reports it."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Let go of the device."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
