@@ -46,6 +46,8 @@ def inspect_file(path: Path, request: Request, *, show_progress: bool = False) -
 
 def inspect_files(paths: Sequence[Path], request: Request) -> Iterator[tuple[Path, Summary | str]]:
     """Yield each file's summary, in order, or the message that says why it has none."""
+    if not paths:
+        raise UserError("Found no recordings there. Name a file, or a folder that holds some.")
     for name in request.models:
         if name != DEMO:
             load_model(name)  # A bad model is refused once, not once a file.

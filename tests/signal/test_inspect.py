@@ -94,3 +94,9 @@ def test_a_real_tracking_test_is_arcing(cli, shared_data):
     assert line["measurements"]["peak_ma"] == pytest.approx(29.0135, abs=1e-3)
     assert line["measurements"]["rms_ma"] == pytest.approx(10.4928, abs=1e-3)
     assert line["findings"]["arcing"]["verdict"] == "present"
+
+
+def test_a_folder_with_no_recordings_is_an_error(cli, tmp_path):
+    outcome = cli("inspect", tmp_path)
+    assert outcome.status == 1
+    assert "no recordings" in outcome.err
