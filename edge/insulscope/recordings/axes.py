@@ -8,35 +8,41 @@ from functools import partial
 import numpy as np
 
 from insulscope.arrays import Doubles
-from insulscope.recordings.names import SECONDS, is_counter, is_time, words
+from insulscope.recordings.names import SECONDS, is_counter, is_current, is_time, words
 from insulscope.recordings.traces import Chunks, Trace
 
 
 def channels_among(columns: list[Trace]) -> list[Trace]:
     """Return the signals, each with the nearest time column of its length, leftwards first."""
-    signals: list[tuple[int, Trace]] = []
-    clocks: list[tuple[int, Trace]] = []
+    signals: dict[int, Trace] = {}
+    clocks: dict[int, Chunks] = {}
+    counters: dict[int, Chunks] = {}
     for position, column in enumerate(columns):
         may_lead = not signals and position < len(columns) - 1
         role = _role(column, may_lead=may_lead, has_clock=bool(clocks))
         if role == "time":
-            clocks.append((position, column))
-        elif role == "signal":
-            signals.append((position, column))
-    in_seconds = {position: partial(_seconds, clock) for position, clock in clocks}
+            clocks[position] = partial(_seconds, column)
+        elif role == "counter":
+            counters[position] = partial(_seconds, column)
+        else:
+            signals[position] = column
+
+    def nearest(axes: dict[int, Chunks], position: int) -> Chunks | None:
+        fitting = [at for at in axes if columns[at].samples == columns[position].samples]
+        return (
+            axes[min(fitting, key=lambda at: (at > position, abs(at - position)))]
+            if fitting
+            else None
+        )
+
+    names = {words(column.name or "") for column in columns}
     channels = []
-    for position, signal in signals:
-        fitting = [at for at, clock in clocks if clock.samples == signal.samples]
-        nearest = [at for at in reversed(fitting) if at < position] + fitting
-        times: Chunks | None = in_seconds[nearest[0]] if nearest else None
-        channels.append(replace(signal, times=times, unit=_unit_beside(signal, columns)))
+    for at, signal in signals.items():
+        # Beside `current_B`, the A of `current_A` is a phase.
+        if signal.unit == "A" and words(f"{signal.name} b") in names:
+            signal = replace(signal, name=f"{signal.name}_A", unit=None)
+        channels.append(replace(signal, times=nearest(clocks, at), numbers=nearest(counters, at)))
     return channels
-
-
-def _unit_beside(signal: Trace, columns: list[Trace]) -> str | None:
-    """Beside `current_B`, the A of `current_A` is a phase."""
-    has_sibling = any(words(other.name or "") == words(f"{signal.name} b") for other in columns)
-    return None if signal.unit == "A" and has_sibling else signal.unit
 
 
 def _role(column: Trace, *, may_lead: bool, has_clock: bool) -> str:
@@ -54,8 +60,8 @@ def _role(column: Trace, *, may_lead: bool, has_clock: bool) -> str:
         # MATLAB's x is as often the signal as the axis.
         is_vague = re.fullmatch(r"[xt] ?\d*", words(column.name or ""))
         return "time" if rises or not is_vague else "signal"
-    is_clock = rises and may_lead and not has_clock and not column.name and _is_steady(head)
-    return "time" if is_clock else "signal"
+    may_be_clock = may_lead and not has_clock and not is_current(column.name)
+    return "time" if may_be_clock and rises and _is_steady(head) else "signal"
 
 
 def _is_steady(values: Doubles) -> bool:

@@ -32,7 +32,7 @@ def words_in(column: Any, values: Doubles) -> Any:
     """Return the cells that gave no value, yet are not empty or a mark for a missing one."""
     if column.dtype.kind in "fiu":
         return pd.Series([], dtype=object)
-    cells = column[np.isnan(values)].dropna().astype(str).str.strip(" \t\0\x1a")
+    cells = column[np.isnan(values)].dropna().astype(str).str.strip()
     return cells[np.array([not NO_VALUE.fullmatch(cell) for cell in cells], bool)]
 
 
@@ -66,7 +66,7 @@ class Clock:
                 column, format="ISO8601", utc=True, errors="coerce", cache=False
             )
             return np.asarray((moments - self._origin).dt.total_seconds(), np.float64)
-        seconds = np.array([_time_of_day_s(str(cell)) for cell in column.tolist()])
+        seconds = np.array([time_of_day_s(str(cell)) for cell in column.tolist()])
         known = ~np.isnan(seconds)
         steps_s = np.nan_to_num(np.diff(seconds[known], prepend=self._last_s))
         seconds[known] -= _DAY_S * np.cumsum(np.minimum(np.round(steps_s / _DAY_S), 0))
@@ -74,7 +74,8 @@ class Clock:
         return seconds
 
 
-def _time_of_day_s(cell: str) -> float:
+def time_of_day_s(cell: str) -> float:
+    """Return the seconds since midnight, or NaN."""
     if not (clock := CLOCK.match(cell.strip()[:60])):
         return np.nan
     hours, minutes, seconds, fraction, half = clock.groups("")

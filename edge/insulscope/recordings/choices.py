@@ -28,7 +28,8 @@ def choose_channel(traces: list[Trace], options: ReadOptions) -> Trace:
         return _named(traces, str(options.channel).strip())
     fitting = [trace for trace in traces if trace.samples] or traces[:1]
     if len(fitting) > 1 and fitting[0].is_audio:
-        fitting = _distinct_sounds(fitting, options.sensor)
+        sensor = choose_sensor(fitting[0], options.rate_hz or fitting[0].rate_hz or 0, options)
+        fitting = _distinct_sounds(fitting, sensor)
     elif len(fitting) > 1 and options.sensor in (None, Sensor.LEAKAGE):
         fitting = [trace for trace in fitting if _says_current(trace)]
     if len(fitting) != 1:
@@ -63,7 +64,7 @@ def _listing(traces: list[Trace]) -> str:
     return f"{len(traces)} channel{'s' * (len(traces) > 1)}: {', '.join(shown)}{more}"
 
 
-def _distinct_sounds(traces: list[Trace], sensor: Sensor | None) -> list[Trace]:
+def _distinct_sounds(traces: list[Trace], sensor: Sensor) -> list[Trace]:
     """Return the loudest channel, and any that is neither a copy of it nor idle."""
     if len(traces) > _SHOWN_CHANNELS:
         return traces

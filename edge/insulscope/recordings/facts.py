@@ -16,6 +16,7 @@ _INTERVAL_KEY = re.compile(
     r"|delta[xt]|dt|sampletime|signalresolution|hresolution|abtastintervall"
 )
 _UNIT_KEY = re.compile(r"(vertical|y|ni|data|signal)?units?(label|string|description)?|einheit")
+_TIME_UNIT_KEY = re.compile(r"(horizontal|x|time) ?units?( label)?")
 _KEY_UNIT = re.compile(
     r"(.+?)(?:[ _]*[(\[](.*)[)\]]|(?:[ _]in)?[ _/]([km]?hz|[mun]?s))?", re.IGNORECASE | re.DOTALL
 )
@@ -36,6 +37,12 @@ def stated_unit(facts: Facts) -> str | None:
     """Return the unit that the facts agree on, if there is one."""
     units = {unit_of(value) for key, value in facts if is_unit_key(key)} - {None}
     return units.pop() if len(units) == 1 else None
+
+
+def stated_time_unit(facts: Facts) -> str | None:
+    """Return the unit of the time axis, if a fact gives it."""
+    units = (known_unit(value) for key, value in facts if _TIME_UNIT_KEY.fullmatch(words(key)))
+    return next((unit for unit in units if unit in SECONDS), None)
 
 
 def is_unit_key(key: str) -> bool:

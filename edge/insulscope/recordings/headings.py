@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise
 
-from insulscope.recordings.facts import is_unit_key, stated_rate_hz, stated_unit
+from insulscope.recordings.facts import is_unit_key, stated_rate_hz, stated_time_unit, stated_unit
 from insulscope.recordings.names import SECONDS, is_time, known_unit, name_and_unit, unit_of
 from insulscope.tables.numbers import to_number
 
@@ -35,6 +35,8 @@ def headings(above: Rows, side: Rows, values: list[int], decimal_mark: str) -> d
         if not is_time(name):
             shared = stated_unit(facts) if not any(is_unit_key(key) for key, _ in own) else None
             unit = unit or stated_unit(own) or shared
+        else:
+            unit = unit or stated_time_unit(facts)
         rate_hz = stated_rate_hz(own, decimal_mark) or stated_rate_hz(facts, decimal_mark)
         found[column] = Heading(name, unit, rate_hz)
     return found
@@ -55,7 +57,9 @@ def _name_and_unit_rows(above: Rows, values: list[int]) -> tuple[list[str], list
     if not wide:
         return [], []
     cells = [cell for column in values if (cell := _cell(wide[-1], column))]
-    is_units = any(map(known_unit, cells)) and all(len(cell.split()) == 1 for cell in cells)
+    is_units = any(map(known_unit, cells)) and not any(
+        " " in cell or is_time(cell) for cell in cells
+    )
     if len(wide) > 1 and is_units and cells[-2:] != ["A", "B"]:
         return wide[-2], wide[-1]
     if is_units and all(known_unit(cell) for cell in cells) and known_unit(cells[0]) in SECONDS:

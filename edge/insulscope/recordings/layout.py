@@ -10,7 +10,7 @@ from pathlib import Path
 
 from insulscope.errors import UserError
 from insulscope.recordings.headings import Heading, headings
-from insulscope.recordings.names import is_current, name_and_unit
+from insulscope.recordings.names import is_current, known_unit, name_and_unit
 from insulscope.recordings.traces import check_channel_count
 from insulscope.tables.numbers import decimal_mark_of, to_number
 from insulscope.tables.text import SEPARATORS, encoding_of, split
@@ -57,11 +57,11 @@ class Layout:
     headings: dict[int, Heading]
     # Nameless, empty columns to the right, where a number means that cells have slipped.
     unused: list[int]
-    # The column that holds text in any row that is not samples, and what such rows start with.
+    # The column that holds text in any row that is not samples.
     lead: int
-    labels: frozenset[str]
-    # In a lone column, an empty line is an empty cell.
-    blank_is_missing: bool
+    # What the rows above the samples start with, and what each holds above the first of them.
+    labels: dict[str, str]
+    is_single_spaced: bool
 
 
 def encoding_of_file(path: Path) -> str:
@@ -112,6 +112,7 @@ def find_layout(lines: list[str], separator: str | None = None) -> Layout | None
     check_channel_count(max(map(len, late), default=0))
     body = _column_kinds(late)
     values = [column for column, kind in body.items() if kind in _VALUES]
+    _refuse_units_in_cells(late)
     rows = _rows(lines, separator)
     start = _first_sample_row(rows, body, values) if values else None
     if start is None:
@@ -140,8 +141,8 @@ def find_layout(lines: list[str], separator: str | None = None) -> Layout | None
             if c not in named and body.get(c) is not Kind.TEXT
         ],
         lead=0 if values[0] == 1 and body[0] is Kind.EMPTY else values[0],
-        labels=frozenset(row[0] for row in rows[:start] if row and row[0]),
-        blank_is_missing=len(values) == 1 and _is_single_spaced(rows[start:]),
+        labels={row[0]: "".join(row[values[0] :][:1]) for row in rows[:start] if row and row[0]},
+        is_single_spaced=any(any(row) and any(below) for row, below in pairwise(rows[start:])),
     )
 
 
@@ -193,6 +194,13 @@ def _column_kinds(rows: Rows) -> dict[int, Kind]:
     return kinds
 
 
+def _refuse_units_in_cells(late: Rows) -> None:
+    for cells in zip(*late, strict=False):
+        quantities = [re.fullmatch(r"[-+]?\d[\d.,]*\s?(\D+)", cell) for cell in set(cells)]
+        if len(quantities) > 2 and all(found and known_unit(found[1]) for found in quantities):
+            raise UserError(f"cells such as {cells[0]!r} hold a unit. Move it to the heading.")
+
+
 def _first_sample_row(rows: Rows, body: dict[int, Kind], values: list[int]) -> int | None:
     def is_samples(row: list[str]) -> bool:
         kinds = {column: _kind(cell) for column, cell in enumerate(row) if cell}
@@ -200,7 +208,11 @@ def _first_sample_row(rows: Rows, body: dict[int, Kind], values: list[int]) -> i
         if kinds.get(left) is Kind.TEXT and body[left] is not Kind.TEXT:
             return False
         if kinds.get(values[0], Kind.EMPTY) not in (body[values[0]], Kind.EMPTY):
-            return False
+            # A slip in the first row must not make a header of it.
+            others = "".join(row[values[0] + 1 :])
+            return bool(
+                re.search(r"\d[.,]\d", row[values[0]]) and re.fullmatch(r"[-+\d.,eE]+", others)
+            )
         found = [kinds[column] for column in values if column in kinds]
         if not found or (len(row) == 1 and len(values) > 1):
             return False
@@ -239,7 +251,3 @@ def _respace(row: list[str], width: int) -> list[str]:
     )
     fitting = [cells for cells in readings if len(cells) == width and not re.search("[:=]", text)]
     return fitting[0] if fitting else [text]
-
-
-def _is_single_spaced(rows: Rows) -> bool:
-    return any(any(row) and any(following) for row, following in pairwise(rows))

@@ -15,6 +15,7 @@ _SPELLINGS = {
     "min": "min(ute)?s",
     "h": "hours?",
 }
+_LETTERS = str.maketrans("μèавкмнс", "ueavkmns")
 _SYMBOLS = {symbol.lower(): symbol for symbol in MILLIAMPERES | VOLTS | SECONDS}
 _BRACKETED = re.compile(r"(.*)[(\[{<]([^()\[\]]*)[)\]}>](.*)", re.DOTALL)
 _SUFFIXED = re.compile(r"(.*?)( in |[ _/,.:-]+|(?<=[a-z])(?=[A-Z][a-z]+$))([^\W\d_]+)", re.DOTALL)
@@ -41,10 +42,11 @@ def words(text: str) -> str:
 
 def known_unit(text: str) -> str | None:
     """Return the symbol of a unit of current, voltage or time, however it is spelled."""
-    spelling = unicodedata.normalize("NFKC", text).strip("()[] ").casefold().replace("μ", "u")
-    spelling = spelling.replace("è", "e").removeprefix("in ")
+    spelling = unicodedata.normalize("NFKC", text).strip("()[] ").casefold()
+    spelling = spelling.replace("мк", "u").translate(_LETTERS).removeprefix("in ")
     for prefix, letter in _PREFIXES.items():
-        spelling = re.sub(f"^{prefix}[ -]?", letter, spelling)
+        spelling = re.sub(f"^{prefix}-?", letter, spelling)
+    spelling = re.sub(r"^([kmun]) ", r"\1", spelling)
     for symbol, pattern in _SPELLINGS.items():
         spelling = re.sub(f"({pattern})$", symbol, spelling)
     return _SYMBOLS.get(spelling)
@@ -57,7 +59,7 @@ def unit_of(text: str) -> str | None:
 
 def name_and_unit(heading: str) -> tuple[str | None, str | None]:
     """Split headings such as `current (mA)`, `I/uA`, `time_ms` and `Strom in A`."""
-    heading = " ".join(heading[:200].split())
+    heading = " ".join(unicodedata.normalize("NFKC", heading[:200]).split())
     if (bracketed := _BRACKETED.fullmatch(heading)) and (unit := known_unit(bracketed[2])):
         return f"{bracketed[1].strip(' _')} {bracketed[3].strip()}".strip() or None, unit
     if (suffixed := _SUFFIXED.fullmatch(heading)) and (unit := known_unit(suffixed[3])):

@@ -1,6 +1,6 @@
 """Turns a file and the user's options into a stream of float32 blocks."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -14,7 +14,7 @@ from insulscope.errors import UserError
 from insulscope.recordings.choices import choose_channel, choose_sensor, milliamperes_per_unit
 from insulscope.recordings.formats import blaming, read_traces
 from insulscope.recordings.timing import Timing, measure
-from insulscope.recordings.traces import ReadOptions, Trace
+from insulscope.recordings.traces import Chunks, ReadOptions, Trace
 from insulscope.sensors import Sensor, StreamFormat
 
 # Gaps are filled with NaN, so one wild stamp could otherwise make a file endless.
@@ -90,6 +90,14 @@ def _scale(values: NDArray[Any], gain: float, out: Floats) -> None:
                 out *= gain
 
 
+def _timing(trace: Trace, measure: Callable[[Chunks, float | None], Timing] = measure) -> Timing:
+    if trace.times:
+        return measure(trace.times, trace.rate_hz)
+    if trace.numbers and (counting := measure(trace.numbers, 1.0)).rate_hz == 1:
+        return Timing(trace.rate_hz, gaps=counting.gaps)
+    return Timing(trace.rate_hz, gaps=list(trace.gaps))
+
+
 def open_recording(path: Path, options: ReadOptions = _NO_OPTIONS) -> Recording:
     """Open the one channel to judge, or raise a UserError that says which option is needed."""
     path = Path(path)
@@ -97,7 +105,7 @@ def open_recording(path: Path, options: ReadOptions = _NO_OPTIONS) -> Recording:
         trace = choose_channel(read_traces(path), options)
         if not trace.samples:
             raise UserError("it holds no samples. Record it again.")
-        timing = measure(trace.times, trace.rate_hz) if trace.times else Timing(trace.rate_hz)
+        timing = _timing(trace)
         rate_hz = options.rate_hz or timing.rate_hz
         if rate_hz is None and timing.fault:
             raise UserError(
@@ -136,9 +144,7 @@ def describe(path: Path, options: ReadOptions = _NO_OPTIONS) -> list[Channel]:
         traces = read_traces(path)
         channels = []
         for trace in traces if options.channel is None else [choose_channel(traces, options)]:
-            timing = (
-                measure_once(trace.times, trace.rate_hz) if trace.times else Timing(trace.rate_hz)
-            )
+            timing = _timing(trace, measure_once)
             channels.append(
                 Channel(
                     trace.title,

@@ -1,6 +1,7 @@
 """Sound files, through libsndfile, and the comment that makes ours describe themselves."""
 
 import io
+import os
 import re
 import struct
 from bisect import bisect_left
@@ -109,7 +110,7 @@ class _Patched(io.FileIO):
 @contextmanager
 def _opened(path: Path, patch: tuple[int, bytes] | None) -> Iterator[Any]:
     with ExitStack() as stack:
-        source: Path | _Patched = path
+        source: Path | bytes | _Patched = _native(path)
         if patch:
             source = stack.enter_context(_Patched(path))
             source.patch = patch
@@ -118,6 +119,11 @@ def _opened(path: Path, patch: tuple[int, bytes] | None) -> Iterator[Any]:
         except soundfile.LibsndfileError as error:
             cause = error.error_string.rstrip(". ")
             raise UserError(f"this is no sound file, or it is damaged ({cause}).") from error
+
+
+def _native(path: Path) -> Path | bytes:
+    """soundfile cannot encode a name that is not UTF-8, as old archives leave on Linux."""
+    return path if os.name == "nt" else os.fsencode(path)
 
 
 class _Sequential(soundfile.SoundFile):  # type: ignore[misc]
@@ -164,7 +170,7 @@ def _flac_frames(path: Path, stated_frames: int) -> int:
 
     def has(frames: int) -> bool:
         try:
-            with soundfile.SoundFile(path) as sound:
+            with soundfile.SoundFile(_native(path)) as sound:
                 return bool(sound.seek(frames - 1) == frames - 1)
         except soundfile.LibsndfileError:
             return False

@@ -64,9 +64,9 @@ def measure(times: Chunks, stated_rate_hz: float | None) -> Timing:
     stray_s = _largest_stray_s(times, interval_s, gap_rows)
     if not stray_s <= 1.01 * longest_s + _CLOCK_DRIFT * seconds_seen:
         return uneven
-    tolerance = max(min(stray_s, interval_s) / seconds_seen, 2e-7)
+    tolerance = max(2 * min(stray_s, interval_s) / seconds_seen, 2e-7)
     rate_hz = simplest(1 / interval_s, min(tolerance, 1e-3))
-    if stated_rate_hz and abs(stated_rate_hz * interval_s - 1) <= 2 * tolerance:
+    if stated_rate_hz and abs(stated_rate_hz * interval_s - 1) <= tolerance:
         rate_hz = stated_rate_hz
     missing = np.clip(np.array(gap_steps_s) * rate_hz - gap_counts, 1, 1e15).round().astype(int)
     return Timing(rate_hz, gaps=list(zip(gap_rows, missing.tolist(), strict=True)))

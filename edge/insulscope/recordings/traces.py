@@ -1,7 +1,7 @@
 """What every format's reader hands over, and what the user adds to it."""
 
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -46,6 +46,10 @@ class Trace:
     rate_hz: float | None = None
     # Each sample's time in seconds, where the file has a column for it.
     times: Chunks | None = None
+    # Failing that, each sample's number.
+    numbers: Chunks | None = None
+    # Failing that too, how many samples are known to be missing before which rows.
+    gaps: Sequence[tuple[int, int]] = ()
     # The sheet, group or structure that holds it.
     group: str | None = None
     # The magnitude at which the numbers clip.

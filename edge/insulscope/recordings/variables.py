@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from insulscope.errors import UserError
 from insulscope.recordings.axes import channels_among
-from insulscope.recordings.facts import stated_rate_hz, stated_unit
+from insulscope.recordings.facts import Facts, stated_rate_hz, stated_time_unit, stated_unit
 from insulscope.recordings.names import is_time, name_and_unit
 from insulscope.recordings.traces import CHUNK_SAMPLES, Trace, check_channel_count
 
@@ -29,29 +29,24 @@ class Variable:
 
 def traces_of(variables: list[Variable], texts: dict[tuple[str, ...], str]) -> list[Trace]:
     """Return the channels, each with the facts of its own structure or else of the file."""
-    check_channel_count(len(variables))
     real = [variable for variable in variables if variable.dtype.kind in "fiu"]
     facts = texts | {v.path: str(v.read(()).item()) for v in real if np.prod(v.shape) == 1}
+    signals = [variable for variable in real if np.prod(variable.shape) > 1]
+    # Facts at the top, or in a structure with no samples of its own, hold for the whole file.
+    holders = {variable.path[:-1] for variable in signals} - {()}
+    shared = [(path[-1], text) for path, text in facts.items() if path[:-1] not in holders]
     columns = []
-    for variable in real:
-        if np.prod(variable.shape) > 1:
-            parent = variable.path[:-1]
-            near = [(path[-1], text) for path, text in facts.items() if path[:-1] == parent]
-            shared = [(path[-1], text) for path, text in facts.items() if _is_shared(path, real)]
-            rate_hz = stated_rate_hz(near) or stated_rate_hz(shared)
-            columns += _columns(variable, rate_hz, stated_unit(near) or stated_unit(shared))
-            check_channel_count(len(columns))
+    for variable in signals:
+        near = [(path[-1], text) for path, text in facts.items() if path[:-1] == variable.path[:-1]]
+        columns += _columns(variable, near, shared)
+        check_channel_count(len(columns))
     return channels_among(columns)
 
 
-def _is_shared(path: tuple[str, ...], variables: list[Variable]) -> bool:
-    """Tell whether a fact stands at the top, or in a structure with no samples of its own."""
-    return len(path) == 1 or not any(
-        variable.path[:-1] == path[:-1] and np.prod(variable.shape) > 1 for variable in variables
-    )
-
-
-def _columns(variable: Variable, rate_hz: float | None, unit: str | None) -> list[Trace]:
+def _columns(variable: Variable, near: Facts, shared: Facts) -> list[Trace]:
+    rate_hz = stated_rate_hz(near) or stated_rate_hz(shared)
+    unit = stated_unit(near) or stated_unit(shared)
+    time_unit = stated_time_unit([*near, *shared])
     shape = variable.shape
     if sum(length > 1 for length in shape) > 2:
         return []
@@ -74,7 +69,7 @@ def _columns(variable: Variable, rate_hz: float | None, unit: str | None) -> lis
             partial(chunks, corner),
             shape[time_axis],
             name if count == 1 else None,
-            own_unit or (None if is_time(name) else unit),
+            own_unit or (time_unit if is_time(name) else None) or unit,
             rate_hz,
             group=".".join(group) or None,
             full_scale=1.0 if is_counts else None,

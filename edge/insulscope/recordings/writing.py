@@ -97,4 +97,4 @@ def _counts(block: Floats, bits: int) -> NDArray[np.int32]:
     counts = np.clip(
         np.rint(np.nan_to_num(block, nan=-1, posinf=1, neginf=-1) * rail), -rail, rail - 1
     )
-    return counts.astype(np.int32) << (32 - bits)
+    return np.asarray(counts, np.int32) << (32 - bits)

@@ -2,10 +2,11 @@
 
 import math
 import re
+import unicodedata
 
 from insulscope.errors import UserError
 
-_SPACERS = str.maketrans("\N{MINUS SIGN}\N{RIGHT SINGLE QUOTATION MARK}\xa0\u202f\u2009", "-'   ")
+_LOOKALIKES = str.maketrans("\N{MINUS SIGN}\N{RIGHT SINGLE QUOTATION MARK}", "-'")
 _PLAIN = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([ ',.])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
 _ONE_GROUP = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
@@ -16,7 +17,7 @@ def to_number(text: str, decimal_mark: str = ".") -> float | None:
 
     1,234 or 1.234 counts only if its mark is in `decimal_mark`.
     """
-    text = text.translate(_SPACERS).strip().removeprefix("'")
+    text = unicodedata.normalize("NFKC", text).translate(_LOOKALIKES).strip().removeprefix("'")
     if one_group := _ONE_GROUP.fullmatch(text):
         if one_group[1] not in decimal_mark:
             return None

@@ -13,6 +13,7 @@ from insulscope.tables.workbook import WORKBOOK_SUFFIXES, sheets
 
 MAX_TABLE_BYTES = 64 << 20
 _MAX_TITLE_ROWS = 100
+_TOTAL = re.compile(r"(grand )?total:?|sum:?", re.IGNORECASE)
 
 _Lines = list[tuple[int, list[str]]]
 
@@ -109,7 +110,13 @@ def _table(lines: _Lines, *, may_be_ragged: bool) -> Table:
         ordered = sorted(columns)
         twice = next(a for a, b in pairwise(ordered) if a == b)
         raise UserError(f"line {header_line} has two columns named {twice!r}. Rename one.")
-    body = [(line, cells) for line, cells in body if cells != header and not _is_comment(cells)]
+    body = [
+        (line, [cell.replace("\N{NO-BREAK SPACE}", " ") for cell in cells])
+        for line, cells in body
+        if cells != header and not _is_comment(cells)
+    ]
+    if body and _TOTAL.fullmatch(body[-1][1][0]):
+        body.pop()
     if may_be_ragged:
         _check_widths(body, max(index for index, name in enumerate(names, 1) if name))
     blank = dict.fromkeys(columns, "")
@@ -132,6 +139,7 @@ def _check_widths(body: _Lines, width: int) -> None:
     for line, cells in body:
         if any(cells[width:]) or (len(cells) < width and not last_is_optional):
             raise UserError(
-                f"line {line} has {len(cells)} cells, but the header has {width}. "
+                f"line {line} has {len(cells)} cell{'s' * (len(cells) > 1)}, "
+                f"but the header has {width}. "
                 "Give every column a cell, and put quotes round text that holds the separator."
             )

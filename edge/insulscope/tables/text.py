@@ -1,23 +1,26 @@
 """Bytes to lines, and lines to cells: shared by tables and by recordings saved as text."""
 
 import csv
+import locale
 from collections.abc import Iterable, Iterator
 
 from insulscope.errors import UserError
 
 # A comma may be a decimal mark and a space part of a name, so those two come last.
 SEPARATORS = ("\t", ";", "|", ",", " ")
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1250", "cp1251"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
 def encoding_of(sample: bytes) -> str:
     """Return the encoding of some text."""
     import charset_normalizer
 
-    match = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1).best()
+    # A table has too few accents to tell one code page from another, so the choice is kept small.
+    candidates = [*_ENCODINGS, locale.getencoding()]
+    match = charset_normalizer.from_bytes(sample, cp_isolation=candidates, threshold=1).best()
     if match is None:
         raise UserError("this is not text in a known encoding. Save it as CSV UTF-8.")
-    return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+    return "utf_8_sig" if match.encoding in ("utf_8", "ascii") else match.encoding
 
 
 def split(
