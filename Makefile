@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
 export PATH := $(PATH):$(CURDIR)/.tools/micropython/bin
 
-.PHONY: demo test lint bench models papers micropython
+.PHONY: demo test lint bench models papers constraints micropython
 
 demo: .venv/plain.done
 	$(BIN)/insulscope demo
@@ -28,12 +28,18 @@ models: .venv/host.done
 papers: .venv/host.done
 	$(BIN)/python -m insulscope_host.papers $(OPTIONS)
 
+# Keeps each pin that still fits, for every platform and Python that we support.
+constraints: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-annotate \
+		--no-header --output-file constraints.txt pyproject.toml
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/plain.done: EXTRAS :=
 .venv/host.done: EXTRAS := [host]
-.venv/dev.done: EXTRAS := [host,dev]
+.venv/dev.done: EXTRAS := [dev]
 .venv/%.done: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing insulscope$(EXTRAS) into .venv"
 	@$(INSTALL) '.$(EXTRAS)'
