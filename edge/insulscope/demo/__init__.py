@@ -1,0 +1,1 @@
+"""A simulated patrol through the real service and the real firmware."""

@@ -1,0 +1,173 @@
+"""One sensor at work: its source's events become the handheld's windows, patterns and faults."""
+
+import logging
+from collections.abc import Callable, Sequence
+
+from insulscope.dsp.envelopes import LOOK_BACK_WINDOWS
+from insulscope.models import Model
+from insulscope.pipeline import Decisions, Pipeline
+from insulscope.sensors import Sensor
+from insulscope.service.bars import pattern_of
+from insulscope.service.take import Take
+from insulscope.settings import Settings
+from insulscope.sources import Block, Event, Fault, Gap, Opened, Source
+from insulscope.status import Status
+from insulscope.store import Asset
+from insulscope.voting import Check
+from insulscope.windowing import Run
+from insulscope_handheld import protocol
+
+SOUND_WINDOWS_A_PATTERN = 5
+
+log = logging.getLogger(__name__)
+
+
+class Channel:
+    """A source, the models that may judge it, and its windows under the current number."""
+
+    def __init__(self, source: Source, models: Sequence[Model], settings: Settings) -> None:
+        self.source, self._models, self._settings = source, models, settings
+        self.sensor = source.stream.sensor
+        self.device = ""
+        # Why there are no windows. It stands until the next one.
+        self.fault = ""
+        # Why a model does not judge this signal or this asset, by the model's name.
+        self.models_left_out: dict[str, str] = {}
+        self._used: list[Model] = []
+        self._pipeline = Pipeline(source.stream, (), settings.mains_hz)
+        self._status = Status.OK
+        self._logged = ""
+        self.restart(0, None, timed=False)
+
+    @property
+    def setup(self) -> tuple[protocol.SensorInfo, Sequence[Check]]:
+        """What `protocol.announce` takes."""
+        window_ms, simulated = round(1000 * self.sensor.window_s), self._pipeline.stream.simulated
+        info = protocol.SensorInfo(self.sensor, window_ms, self._timed_windows, simulated)
+        return info, self._pipeline.checks
+
+    def restart(self, measurement: int, asset: Asset | None, *, timed: bool) -> None:
+        """Begin a measurement that holds nothing heard earlier."""
+        self._measurement, self._asset = measurement, asset
+        self._index = self._lost_samples = 0
+        self._interrupted = False
+        # Set when the device changes under a measurement, which must then begin anew.
+        self.spoilt = False
+        # Gets each run of windows, until the next restart.
+        self.observer: Callable[[Run], None] | None = None
+        self.source.discard()
+        self._prepare()
+        self.take = self._new_take() if timed else None
+
+    def fault_messages(self) -> list[protocol.Record]:
+        """Return the fault that stands, if any."""
+        return [protocol.Fault(self.sensor, self.fault, self._lost_samples)] if self.fault else []
+
+    def handle(self, event: Event) -> list[protocol.Record]:
+        """Return what the handheld must hear of one of the source's events."""
+        if isinstance(event, Block):
+            return [] if self.spoilt else self._decide(event)
+        self._pipeline.gap()
+        self._interrupted = self._index > 0
+        if isinstance(event, Gap):
+            self._lost_samples += event.lost_samples
+        elif isinstance(event, Opened):
+            self._adopt(event)
+        elif isinstance(event, Fault):
+            self.fault = event.cause
+            self._log(logging.WARNING, str(event))
+            return self.fault_messages()
+        return []
+
+    def _adopt(self, opened: Opened) -> None:
+        if (opened.name, opened.stream) == (self.device, self._pipeline.stream):
+            return
+        self.device, setup = opened.name, self.setup
+        self._prepare()
+        if self.take and not self.take.windows:
+            self.take = self._new_take()
+        elif self.take and self._index < self._timed_windows:
+            self.spoilt = True
+        self.spoilt = self.spoilt or setup != self.setup
+
+    def _prepare(self) -> None:
+        """Make the pipeline fresh, with the models that suit the signal and the asset."""
+        stream, asset = self.source.stream, self._asset or Asset("")
+        reasons = [
+            model.objection(stream) or asset.mismatch(model.card.data.conditions)
+            for model in self._models
+        ]
+        pairs = list(zip(self._models, reasons, strict=True))
+        used = [model for model, reason in pairs if not reason]
+        self.models_left_out = {model.name: reason for model, reason in pairs if reason}
+        if (used, stream) != (self._used, self._pipeline.stream):
+            self._used, self._pipeline = used, Pipeline(stream, used, self._settings.mains_hz)
+        self._pipeline.gap()
+        is_leakage = self.sensor is Sensor.LEAKAGE
+        table = self._settings.leakage if is_leakage else self._settings.sound
+        # There must be room for the slowest check to confirm, after its first vote.
+        least = max(check.count for check in self._pipeline.checks)
+        least += 0 if is_leakage else LOOK_BACK_WINDOWS
+        self._timed_windows = max(round(table.timed_s / self.sensor.window_s), least)
+
+    def _new_take(self) -> Take:
+        return Take(self._pipeline.stream, self.device, self._pipeline.checks, self._used)
+
+    def _decide(self, block: Block) -> list[protocol.Record]:
+        messages = []
+        for decisions in self._pipeline.push(block.samples):
+            messages += self._report(decisions)
+        # A current's window is too long to wait for. Once one is clipped it speaks for itself,
+        # and a fault would wipe its alarms off the screen.
+        if block.railed and not (messages or self.fault) and self._status is not Status.CLIPPED:
+            self.fault = Status.CLIPPED
+            return self.fault_messages()
+        return messages
+
+    def _report(self, decisions: Decisions) -> list[protocol.Record]:
+        run, stream = decisions.run, self._pipeline.stream
+        self.fault, self._status = "", run.status
+        self._log(logging.INFO, f"{self.device} at {stream.rate_hz:,.10g} Hz")
+        self._index += self._interrupted
+        self._interrupted = False
+        if self.observer:
+            self.observer(run)
+        measurable = run.status in (Status.OK, Status.CLIPPED)
+        readings = self._pipeline.meter.per_window(run) if measurable else {}
+        messages: list[protocol.Record] = []
+        for row, samples in enumerate(run.samples):
+            votes = [ballots.votes[row] for ballots in decisions.ballots]
+            if self.take and self._index < self._timed_windows:
+                self.take.windows[self._index] = samples, votes
+            values = {name: each[row] for name, each in readings.items() if each}
+            messages.append(self._window(votes, values, decisions.mains_hz[row]))
+            self._index += 1
+        if run.windows and (
+            self.sensor is Sensor.LEAKAGE or self._index % SOUND_WINDOWS_A_PATTERN == 0
+        ):
+            pattern = pattern_of(run.windows, stream, decisions.mains_hz[-1], self._measurement)
+            messages.insert(-1, pattern)
+        return messages
+
+    def _window(
+        self, votes: list[int], values: dict[str, float], mains_hz: int | None
+    ) -> protocol.Window:
+        peak_ma, rms_ma = values.get("peak_ma"), values.get("rms_ma")
+        return protocol.Window(
+            self.sensor,
+            self._measurement,
+            self._index,
+            votes,
+            self._status,
+            values.get("level_dbfs"),
+            peak_ma,
+            rms_ma,
+            mains_hz,
+            self._settings.alarms.exceeded(peak_ma or 0, rms_ma or 0),
+            self._lost_samples,
+        )
+
+    def _log(self, level: int, news: str) -> None:
+        if news != self._logged:
+            self._logged = news
+            log.log(level, "%s: %s", self.sensor, news)

@@ -1,0 +1,116 @@
+"""The service's one loop. It never blocks, and the heartbeat and the watchdog come from it."""
+
+import select
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import Self
+
+from insulscope.arrays import Floats
+from insulscope.errors import UserError
+from insulscope.pipeline import Pipeline
+from insulscope.sensors import Sensor, StreamFormat
+from insulscope.service.channel import Channel
+from insulscope.service.clerk import Clerk
+from insulscope.service.link import Link, Wire
+from insulscope.service.notices import Notices
+from insulscope.service.notify import notify
+from insulscope.service.session import Session
+from insulscope.settings import Settings
+from insulscope.settings.models import models_by_stream
+from insulscope.sources import Block, Source
+from insulscope_handheld import protocol
+
+HEARTBEAT_S = protocol.HEARTBEAT_MS / 1000
+# Keeps a console handheld lively, and a stop prompt.
+LONGEST_WAIT_S = 0.1
+# A live window that the loop reaches later than this would show the past as the present.
+STALE_S = 0.5
+
+
+class Service:
+    """Call `turn` whenever anything may have happened, or `run`. The caller owns what it passes."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        sources: Sequence[Source],
+        wire: Wire,
+        clock: Callable[[], float] = time.monotonic,
+        play: Callable[[Floats, StreamFormat], None] | None = None,
+    ) -> None:
+        """`clock` is the sources' own. `play` gets each block of sound, for headphones."""
+        self._clock, self._play = clock, play
+        shares = models_by_stream(settings.models, [source.stream for source in sources])
+        self._channels = [Channel(*pair, settings) for pair in zip(sources, shares, strict=True)]
+        for channel, models in zip(self._channels, shares, strict=True):
+            checks = [*Pipeline(channel.source.stream).checks]
+            checks += [check for model in models for check in model.card.checks]
+            try:
+                protocol.announce([(channel.setup[0], checks)])
+            except ValueError as error:
+                raise UserError(f"{error} Use fewer or smaller models.") from None
+        self.link = Link(wire, clock)
+        self._stack = ExitStack()
+        self.clerk = Clerk(settings.data)
+        self._stack.callback(self.clerk.close)
+        notices = Notices(settings.data, clock)
+        self._stack.callback(notices.close)
+        self.session = Session(settings, self._channels, self.link, self.clerk, notices, clock)
+        # The first beat reads the route, so that the first screen has the right asset.
+        self._beat()
+        self.clerk.catch_up()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def run(self, is_stopped: Callable[[], bool]) -> None:
+        """Work until told to stop, then finish and acknowledge any save that is under way."""
+        self.turn()
+        notify("READY=1")
+        while not is_stopped():
+            self._wait()
+            self.turn()
+        notify("STOPPING=1")
+        self.clerk.catch_up()
+
+    def turn(self) -> None:
+        """Do all that is due."""
+        for channel in self._channels:
+            self._serve(channel)
+        self.session.follow_sensors()
+        for message in self.link.receive():
+            self.session.handle(message)
+        self.clerk.deliver()
+        if self._clock() >= self._beat_s:
+            self._beat()
+
+    def _serve(self, channel: Channel) -> None:
+        messages: list[protocol.Record] = []
+        fresh: list[Floats] = []
+        for event in channel.source.drain():
+            news = channel.handle(event)
+            if isinstance(event, Block):
+                # A timed measurement counts its windows however late, as it shows them as one.
+                if not channel.take and self._clock() - event.captured_s > STALE_S:
+                    continue
+                fresh.append(event.samples)
+            messages += news
+        self.link.send(*messages)
+        if self._play and channel.sensor is not Sensor.LEAKAGE:
+            for samples in fresh:
+                self._play(samples, channel.source.stream)
+
+    def _beat(self) -> None:
+        self._beat_s = self._clock() + HEARTBEAT_S
+        self.session.beat()
+        notify("WATCHDOG=1")
+
+    def _wait(self) -> None:
+        sources = [channel.source for channel in self._channels]
+        wakeups = [self.clerk.wakeup, *(source.wakeup for source in sources if source.wakeup)]
+        waits_s = [LONGEST_WAIT_S, self._beat_s - self._clock(), *(s.wait_s() for s in sources)]
+        select.select([*wakeups, *self.link.wire.fds], [], [], max(min(waits_s), 0))

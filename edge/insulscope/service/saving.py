@@ -1,0 +1,90 @@
+"""Turns the handheld's Save into a record, once, and answers only when that is on the disk."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Any
+
+from insulscope import __version__
+from insulscope.health import clock_synchronised
+from insulscope.service.clerk import Clerk
+from insulscope.service.take import Take
+from insulscope.settings import Settings
+from insulscope.store import Inspection, Place, Store
+from insulscope_handheld.protocol import Save, SaveReply
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """The timed measurement that the Pi holds."""
+
+    place: Place
+    takes: Sequence[Take]
+    age_s: float
+    # What else a reader of the record should know of the probe's state.
+    notes: dict[str, Any]
+
+    def fits(self, save: Save) -> bool:
+        """Tell whether the handheld's results can be about this measurement."""
+        return len(save.results) == len(self.takes) and all(
+            map(Take.fits, self.takes, save.results)
+        )
+
+
+class Saver:
+    """Handles one request at a time. The handheld repeats any that gets no answer."""
+
+    def __init__(
+        self, clerk: Clerk, settings: Settings, reply: Callable[[SaveReply], None]
+    ) -> None:
+        self._clerk, self._settings, self._reply = clerk, settings, reply
+        self._busy = False
+
+    def save(self, save: Save, held: Measurement | str) -> None:
+        """Commit the measurement, or give the reason that there is none, unless it is stored."""
+        if self._busy:
+            return
+        self._busy = True
+        if isinstance(held, Measurement) and not held.fits(save):
+            held = "That is not what the Pi measured. Measure again."
+        # Reckoned back from now, in case the clock has been set right since.
+        now, trusted = datetime.now().astimezone(), bool(clock_synchronised())
+
+        def commit(store: Store) -> str:
+            if store.find(str(save.measurement)):
+                return ""
+            if isinstance(held, str):
+                return held
+            self._store(store, save, held, now - timedelta(seconds=held.age_s), trusted)
+            return ""
+
+        def answer(refusal: str) -> None:
+            self._busy = False
+            self._reply(SaveReply(save.measurement, not refusal, refusal))
+
+        self._clerk.give(commit, answer, lambda why: answer(f"The Pi cannot write: {why}."))
+
+    def _store(
+        self, store: Store, save: Save, held: Measurement, time: datetime, clock_trusted: bool
+    ) -> None:
+        settings, place = self._settings, held.place
+        pairs = list(zip(held.takes, save.results, strict=True))
+        inspection = Inspection(
+            key=str(save.measurement),
+            asset=place.asset,
+            readings=[take.reading(result, settings.mains_hz) for take, result in pairs],
+            time=time,
+            clock_trusted=clock_trusted,
+            probe=settings.name,
+            distance_m=place.distance_m,
+            weather=place.weather,
+            other_source=save.other_source,
+            route=place.route,
+            settings=asdict(settings) | {"release": __version__} | held.notes,
+        )
+        store.save(inspection, [partial(take.signal, result) for take, result in pairs])
+        log.info("saved %r", place.asset.name)

@@ -1,0 +1,177 @@
+"""The crew's session: the measurement number, the mode, and what each request leads to.
+
+docs/protocol.md is its specification.
+"""
+
+import logging
+import secrets
+import subprocess
+from collections.abc import Callable, Sequence
+
+from insulscope.errors import UserError
+from insulscope.sensors import Sensor
+from insulscope.service.channel import Channel
+from insulscope.service.clerk import Clerk
+from insulscope.service.itinerary import Itinerary
+from insulscope.service.link import Link
+from insulscope.service.morning import MorningCheck
+from insulscope.service.notices import Notices
+from insulscope.service.saving import Measurement, Saver
+from insulscope.settings import Settings
+from insulscope_handheld import protocol
+
+# A Pi that is still on after this long is not going to power off.
+POWER_OFF_S = 30.0
+SLOW_DISK_S = 5.0
+
+log = logging.getLogger(__name__)
+
+
+class Session:
+    """All that the Pi holds for the handheld. No method waits."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        channels: Sequence[Channel],
+        link: Link,
+        clerk: Clerk,
+        notices: Notices,
+        clock: Callable[[], float],
+    ) -> None:
+        self._settings, self._channels, self._link = settings, channels, link
+        self._clerk, self._notices, self._clock = clerk, notices, clock
+        simulated = any(channel.source.stream.simulated for channel in channels)
+        self.itinerary = Itinerary(clerk, notices.warn, simulated=simulated)
+        sound = next((each for each in channels if each.sensor is not Sensor.LEAKAGE), None)
+        self._check = MorningCheck(sound, clerk, settings.sound.probe_tolerance_db, clock)
+        self._saver = Saver(clerk, settings, self._answer_save)
+        self.number = secrets.randbits(52)
+        self._setup = 0
+        self._begin("live")
+
+    def handle(self, message: protocol.Record) -> None:
+        """Act on a message from the handheld."""
+        if isinstance(message, protocol.Save):
+            self._saver.save(message, self._held(message.measurement))
+        elif isinstance(message, protocol.Command) and self._obeys(message):
+            self._obey(message.action)
+        else:
+            if isinstance(message, protocol.Conditions):
+                self.itinerary.set_conditions(message.distance_m, message.weather)
+            self._send_state(with_setup=isinstance(message, protocol.AskSetup))
+
+    def follow_sensors(self) -> None:
+        """Act on what the channels have just brought."""
+        if any(channel.spoilt for channel in self._channels):
+            self._begin("shutdown" if self.mode == "shutdown" else "live")
+        self._check.advance()
+
+    def beat(self) -> None:
+        """Send the heartbeat, and look for a new route."""
+        self._notices.check()
+        if self.mode == "shutdown" and self._clock() - self._began_s > POWER_OFF_S:
+            self._stay_on()
+        if self.mode == "live":
+            self.itinerary.look(lambda: self.mode == "live", lambda: self._begin("live"))
+        self._send_state()
+
+    def _obeys(self, command: protocol.Command) -> bool:
+        # The number changes only when a move is committed, and a repeat must not move again.
+        return command.measurement == self.number and not self.itinerary.moving
+
+    def _obey(self, action: str) -> None:
+        if action in protocol.MOVES:
+            self.itinerary.move(action, then=lambda: self._begin("live"))
+            return
+        self._begin(action)
+        if action == "shutdown":
+            self._power_off()
+        elif action in ("probe_check", "probe_baseline"):
+            self._check.begin(sets_baseline=action == "probe_baseline")
+
+    def _begin(self, mode: str) -> None:
+        """Take a new number."""
+        self.number, self.mode, self._began_s = self.number + 1, mode, self._clock()
+        self._check.cancel()
+        place = self.itinerary.place
+        for channel in self._channels:
+            channel.restart(self.number, place.asset if place else None, timed=mode == "timed")
+        before = self._setup
+        self._setup, self._setup_frames = protocol.announce([c.setup for c in self._channels])
+        self._send_state(with_setup=self._setup != before)
+
+    def _held(self, number: int) -> Measurement | str:
+        """Return the timed measurement with that number, or why there is none."""
+        if number != self.number or self.mode != "timed":
+            return "The Pi restarted. Measure again."
+        if self.itinerary.place is None:
+            return "The Pi had no route. Measure again."
+        verdict = self._check.verdict
+        notes = {
+            "probe_check": verdict._asdict() if verdict else None,
+            "models_left_out": self._models_left_out(),
+        }
+        takes = [channel.take for channel in self._channels if channel.take]
+        return Measurement(self.itinerary.place, takes, self._clock() - self._began_s, notes)
+
+    def _answer_save(self, reply: protocol.SaveReply) -> None:
+        self._link.send(reply)
+        if reply.saved:
+            self.itinerary.refresh_result()
+
+    def _power_off(self) -> None:
+        command = self._settings.handheld.power_off_command
+        if not command:
+            log.warning("To shut down from the handheld, set handheld.power_off_command.")
+            self._stay_on()
+            return
+
+        def run(_: object) -> None:
+            try:
+                subprocess.run(command, stdin=subprocess.DEVNULL, check=True, timeout=POWER_OFF_S)
+            except subprocess.SubprocessError as error:
+                raise UserError(f"Cannot shut down: {error}") from None
+
+        # As the clerk's job, it follows every commit.
+        self._clerk.give(run, lambda _: None, lambda _: self._stay_on())
+
+    def _stay_on(self) -> None:
+        if self.mode == "shutdown":
+            self._notices.warn("cannot shut down")
+            self._begin("live")
+
+    def _models_left_out(self) -> dict[str, str]:
+        return {name: why for c in self._channels for name, why in c.models_left_out.items()}
+
+    def _send_state(self, *, with_setup: bool = False) -> None:
+        if not self._link.up:
+            return
+        messages: list[protocol.Record] = [self._state()]
+        messages += [fault for channel in self._channels for fault in channel.fault_messages()]
+        if self._check.outcome:
+            messages.append(protocol.ProbeResult(self.number, *self._check.outcome))
+        self._link.send(*messages, after=self._setup_frames if with_setup else b"")
+
+    def _state(self) -> protocol.State:
+        verdict, place = self._check.verdict, self.itinerary.place
+        standing = {
+            "disk not answering": self._clerk.busy_s > SLOW_DISK_S,
+            "probe check failed": verdict and not verdict.passed,
+            "model does not apply": self._models_left_out(),
+        }
+        warning = self._notices.text([words for words, holds in standing.items() if holds])
+        if place is None:
+            return protocol.State(self.number, self._setup, self.mode, "No route", warning=warning)
+        return protocol.State(
+            self.number,
+            self._setup,
+            self.mode,
+            place.asset.name,
+            place.position,
+            place.route_length,
+            self.itinerary.last_result,
+            place.distance_m,
+            place.weather,
+            warning,
+        )
