@@ -66,6 +66,16 @@ def test_a_mat_that_unpacks_too_far_is_refused(tmp_path):
     assert "unpacks to over 2 GB" in refusal(tmp_path / "big.mat")
 
 
+def test_a_mat_with_a_damaged_tag_is_refused(tmp_path):
+    path = tmp_path / "run.mat"
+    savemat(path, {"current_mA": I_MA, "fs": 5000}, do_compression=True)
+    assert_known_current(path)
+    savemat(path, {"current_mA": I_MA})
+    tag = struct.pack("=II", 9, I_MA.nbytes)
+    path.write_bytes(path.read_bytes().replace(tag, struct.pack("=II", 200, I_MA.nbytes)))
+    assert "damaged at byte" in refusal(path)
+
+
 def test_npy(tmp_path):
     path = tmp_path / "run.npy"
     np.save(path, I_MA.astype(">f8"))

@@ -8,6 +8,8 @@ from insulscope.recordings.facts import is_unit_key, stated_rate_hz, stated_time
 from insulscope.recordings.names import SECONDS, is_time, known_unit, name_and_unit, unit_of
 from insulscope.tables.numbers import to_number
 
+_MAX_FACT_ROWS = 100
+
 Rows = list[list[str]]
 
 
@@ -27,18 +29,23 @@ def headings(above: Rows, side: Rows, values: list[int], decimal_mark: str) -> d
     facts = _facts(above + side)
     # Rigol puts `Increment` among the names, and its value among the units.
     facts += list(zip(names, units, strict=False))
+    shared_rate_hz, shared_unit = stated_rate_hz(facts, decimal_mark), stated_unit(facts)
+    time_unit = stated_time_unit(facts)
+    # These rows give each column its own value.
+    tabulated = [row for row in above[-_MAX_FACT_ROWS:] if sum(map(bool, row)) > 2]
     found = {}
     for column in sorted({*values, *(index for index, name in enumerate(names) if name)}):
         name, unit = name_and_unit(_cell(names, column))
-        own = _column_facts(above, column)
-        unit = unit or unit_of(_cell(units, column))
-        if not is_time(name):
-            shared = stated_unit(facts) if not any(is_unit_key(key) for key, _ in own) else None
-            unit = unit or stated_unit(own) or shared
+        own = [(row[0], row[column]) for row in tabulated if 0 < column < len(row)]
+        if is_time(name):
+            stated = time_unit
         else:
-            unit = unit or stated_time_unit(facts)
-        rate_hz = stated_rate_hz(own, decimal_mark) or stated_rate_hz(facts, decimal_mark)
-        found[column] = Heading(name, unit, rate_hz)
+            stated = stated_unit(own) if any(is_unit_key(key) for key, _ in own) else shared_unit
+        found[column] = Heading(
+            name,
+            unit or unit_of(_cell(units, column)) or stated,
+            stated_rate_hz(own, decimal_mark) or shared_rate_hz,
+        )
     return found
 
 
@@ -80,9 +87,3 @@ def _facts(rows: Rows) -> list[tuple[str, str]]:
             if pair := re.fullmatch(r"([^:=]+)[:=](.+)", cell):
                 facts.append((pair[1], pair[2].strip()))
     return facts
-
-
-def _column_facts(above: Rows, column: int) -> list[tuple[str, str]]:
-    """Return the facts of rows that give each column its own value."""
-    rows = [row for row in above if column and sum(map(bool, row)) > 2 and len(row) > column]
-    return [(row[0], row[column]) for row in rows]

@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from insulscope.errors import UserError
-from insulscope.recordings.headings import Heading, headings
+from insulscope.recordings.headings import Heading, Rows, headings
 from insulscope.recordings.names import is_current, known_unit, name_and_unit
 from insulscope.recordings.traces import check_channel_count
 from insulscope.tables.numbers import decimal_mark_of, to_number
@@ -27,8 +27,6 @@ CLOCK = re.compile(
 NO_VALUE = re.compile(
     r"|-+|\?+|\*+|[-+]?(nan|inf(inity)?)|n/?a|null|none|#[\w/]+[!?]?", re.IGNORECASE
 )
-
-Rows = list[list[str]]
 
 
 class Kind(Enum):

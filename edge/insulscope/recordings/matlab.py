@@ -16,7 +16,8 @@ from insulscope.recordings.variables import Variable, traces_of
 MAX_UNPACKED_BYTES = 2 << 30
 # A 7.3 file is read in slices, but a small one can still claim any length.
 MAX_DATASET_BYTES = 64 << 30
-_COMPRESSED = 15
+_MATRIX, _COMPRESSED = 14, 15
+_DATA_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
 
 
 def read_mat(path: Path) -> list[Trace]:
@@ -30,7 +31,7 @@ def _read_classic(path: Path, header: bytes) -> list[Trace]:
     from scipy.io import loadmat
 
     if header[126:] in (b"IM", b"MI"):
-        _check_unpacked_size(path, "<" if header[126:] == b"IM" else ">")
+        _check_elements(path, "<" if header[126:] == b"IM" else ">")
     variables, texts = [], {}
     with path.open("rb") as file:
         contents = loadmat(file, simplify_cells=True)
@@ -43,21 +44,28 @@ def _read_classic(path: Path, header: bytes) -> list[Trace]:
     return traces_of(variables, texts)
 
 
-def _check_unpacked_size(path: Path, byte_order: str) -> None:
+def _check_elements(path: Path, byte_order: str) -> None:
+    """Refuse what would unpack too far, and the damaged tags that crash scipy's C code."""
     total_bytes = 0
     with path.open("rb") as file:
-        file.seek(128)
+        position = file.seek(128)
         while len(tag := file.read(8)) == 8:
             kind, size = struct.unpack(f"{byte_order}II", tag)
-            end = file.tell() + size
             if kind == _COMPRESSED:
-                tag = zlib.decompressobj().decompress(file.read(1024), 8)
-            total_bytes += struct.unpack(f"{byte_order}II", tag)[1]
+                inner_tag = zlib.decompressobj().decompress(file.read(1024), 8)
+                total_bytes += struct.unpack(f"{byte_order}II", inner_tag)[1]
+                position += size
+            elif kind != _MATRIX and kind & 0xFFFF not in _DATA_TYPES:
+                raise UserError(f"it is damaged at byte {position:,}. Copy or save it again.")
+            elif kind in _DATA_TYPES:
+                # A matrix's parts follow its tag, and the shortest data sits inside its own.
+                total_bytes += size
+                position += size + -size % 8
             if total_bytes > MAX_UNPACKED_BYTES:
                 raise UserError(
                     f"it unpacks to over {MAX_UNPACKED_BYTES >> 30} GB. Save it with -v7.3."
                 )
-            file.seek(end)
+            position = file.seek(position + 8)
 
 
 def _leaves(names: tuple[str, ...], value: Any) -> Iterator[tuple[tuple[str, ...], Any]]:

@@ -16,6 +16,8 @@ from insulscope.recordings.layout import MAX_LINE_CHARACTERS, Kind, Layout, too_
 from insulscope.tables.numbers import to_number
 
 _CHUNK_CHARACTERS = 1 << 21
+# Naming these to pandas keeps a column that has them on its fast path.
+_COMMON_MARKS = ("nan", "NaN", "NAN", "NA", "N/A", "#N/A")
 
 
 class RowParser:
@@ -57,7 +59,7 @@ class RowParser:
                 header=None,
                 skipinitialspace=True,
                 keep_default_na=False,
-                na_values=[""],
+                na_values=["", *_COMMON_MARKS],
                 skip_blank_lines=False,
                 low_memory=False,
             ).iloc[1:]
@@ -83,13 +85,21 @@ class RowParser:
         table = np.array([values[at] for at in layout.kinds])
         is_kept = is_row & ~np.isnan(table).all(axis=0)
         if not is_kept.all():
-            # A row of NaN marks is a sample. Only one with nothing in it is not.
+            # A row of marks such as NaN is a sample. Only one with nothing in it is not.
             is_kept |= is_row & frame[list(layout.kinds)].notna().any(axis=1).to_numpy()
-            table = table[:, is_kept]
-            rows_before = pd.Series(self._rows + np.cumsum(is_kept), frame.index)
-            self._note_empty_rows(rows_before[is_row & ~is_kept], frame.index[0], text)
+            empty, lines = np.flatnonzero(is_row & ~is_kept), text.split("\n")
+            is_kept[empty] = [any(mark in lines[at] for mark in _COMMON_MARKS) for at in empty]
+            table, rows_before = table[:, is_kept], self._rows + np.cumsum(is_kept)
+            if layout.is_single_spaced and layout.lead in layout.kinds:
+                # A row of separators is empty cells, and so is a blank line in a lone column.
+                self.gaps.update(
+                    int(rows_before[at])
+                    for at in empty[~is_kept[empty]]
+                    if len(layout.kinds) == 1 or lines[at].strip(" ")
+                )
             for line, word in lead_words[lead_words.isin(("Time", "X0"))].items():
-                self._note_segment(word, frame.at[line, min(layout.kinds)], rows_before[line])
+                row = int(rows_before[line - frame.index[0]])
+                self._note_segment(word, frame.at[line, min(layout.kinds)], row)
         self._check_footer(lead_words, frame.index, is_kept)
         self._rows += table.shape[1]
         return table
@@ -114,18 +124,6 @@ class RowParser:
         if self._footer and (lines[is_kept] > self._footer[0]).any():
             raise misread(*self._footer)
 
-    def _note_empty_rows(self, rows_before: Any, first_line: int, text: str) -> None:
-        """A row of separators is empty cells, and so is a blank line in a lone column."""
-        layout = self._layout
-        if rows_before.empty or not layout.is_single_spaced or layout.lead not in layout.kinds:
-            return
-        lines = text.split("\n")
-        self.gaps.update(
-            row
-            for line, row in rows_before.items()
-            if len(layout.kinds) == 1 or lines[line - first_line].strip(" ")
-        )
-
     def _note_segment(self, label: str, cell: object, row: int) -> None:
         """LabVIEW repeats its header, where X0 or else Time says when the next samples began."""
         self._labels[label] = str(cell)
@@ -137,7 +135,7 @@ class RowParser:
             lost = elapsed_s * rate_hz - (row - last_row)
             # The stated interval has as few as three digits.
             if 0.5 + 0.005 * (row - last_row) < lost < np.inf:
-                self.gaps[int(row)] += round(lost)
+                self.gaps[row] += round(lost)
             self._segment = row, x0_s, clock_s
 
     def _segment_start_s(self) -> tuple[float, float]:

@@ -55,12 +55,17 @@ def write_recording(
 def _write_csv(draft: Path, stream: StreamFormat, blocks: Iterable[Floats]) -> None:
     with draft.open("w", encoding="utf-8", newline="") as file:
         file.write(f"time (s),{'simulated ' * stream.simulated}current (mA)\n")
+        # As few decimals as give every time exactly, and nanoseconds where none do.
+        decimals = next((n for n in range(9) if 10**n % stream.rate_hz == 0), 9)
         row = 0
         for block in blocks:
-            times_s = (np.arange(row, row + len(block)) / stream.rate_hz).round(9)
-            # As text, float32 takes the fewest digits that read back the same.
-            currents = np.asarray(block, np.float32).astype(str)
-            file.writelines(map("{},{}\n".format, times_s.tolist(), currents.tolist()))
+            # As text, float32 takes the fewest digits that read back the same. That is slow, but
+            # a converter has few levels.
+            levels, which = np.unique(np.asarray(block, np.float32), return_inverse=True)
+            cells = np.empty((len(block), 2), object)
+            cells[:, 0] = np.arange(row, row + len(block)) / stream.rate_hz
+            cells[:, 1] = levels.astype(str).astype(object)[which]
+            file.write(f"%.{decimals}f,%s\n" * len(block) % tuple(cells.ravel().tolist()))
             row += len(block)
 
 
