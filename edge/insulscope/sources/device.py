@@ -1,0 +1,132 @@
+"""A microphone or DAQ: keeps its driver's process running, and replaces one that fails or hangs."""
+
+import contextlib
+import json
+import math
+import socket
+import time
+from typing import Any
+
+from insulscope.drivers import frames
+from insulscope.drivers.blocks import block_lengths
+from insulscope.drivers.microphone import NOUNS, RATES_HZ
+from insulscope.sensors import StreamFormat
+from insulscope.settings import Leakage, Sound
+from insulscope.sources.base import QUEUE_S, Event, Fault, Source, Starting
+from insulscope.sources.child import Child, Frame
+from insulscope.sources.intake import Intake
+
+# The longest that a driver may go without a word: while it loads, opens, starts and streams.
+_LOAD_S = 30.0
+_OPEN_S = {"microphone": 4.0, "mcc": 2.0, "ni": 4.0}
+_FIRST_BLOCK_S = 1.4
+_STALL_S = 1.0
+# The crew hears by now that there is nothing yet.
+_STARTING_S = 1.2
+_RETRY_S = 1.0
+# Opening it again may be what a device that is stuck, or was resampled, needs.
+_REFUSED_S = 2.5
+
+
+class DeviceSource(Source):
+    """A device that may be missing, and may come and go."""
+
+    def __init__(self, table: Sound | Leakage) -> None:
+        self._request: dict[str, Any] = {
+            "sensor": table.sensor,
+            "device": table.device,
+            "rate_hz": table.rate_hz,
+            "channel": table.channel,
+            "known": "",
+        }
+        if isinstance(table, Leakage):
+            self._request |= {key: getattr(table, key) for key in ("server", "wiring", "range_v")}
+            self._driver, self._noun, gain = str(table.source), "DAQ", table.ma_per_v
+            expected = StreamFormat(
+                table.sensor, table.rate_hz, table.range_v * gain, False, table.noise_floor_ma
+            )
+        else:
+            self._driver, self._noun, gain = "microphone", NOUNS[table.sensor], 2.0**-15
+            expected = StreamFormat(table.sensor, table.rate_hz or RATES_HZ[table.sensor][0], 1.0)
+        self.stream = expected
+        self._intake = Intake(expected, self._noun, gain)
+        self._wakeup, self._bell = socket.socketpair()
+        self._wakeup.setblocking(False)
+        self._bell.setblocking(False)
+        self.wakeup = self._wakeup
+        self._child: Child | None = None
+        self._retry_s = time.monotonic()
+        self._starting_s = self._retry_s + _STARTING_S
+        self._start()
+
+    def wait_s(self) -> float:
+        due_s = self._child.heard_s + self._patience_s if self._child else self._retry_s
+        return min(max(min(due_s, self._starting_s) - time.monotonic(), 0.0), _STALL_S)
+
+    def drain(self) -> list[Event]:
+        with contextlib.suppress(BlockingIOError):
+            self._wakeup.recv(4096)
+        if self._child:
+            self._attend(self._child)
+        elif time.monotonic() >= self._retry_s:
+            self._start()
+        if self._intake.has_spoken:
+            self._starting_s = math.inf
+        elif time.monotonic() >= self._starting_s:
+            self._intake.fault(Starting(f"waiting for the {self._noun}"))
+        return self._intake.take()
+
+    def discard(self) -> None:
+        self._intake.discard(time.monotonic())
+
+    def close(self) -> None:
+        if self._child:
+            self._child.close()
+        self._child, self._retry_s = None, math.inf
+        self._wakeup.close()
+        self._bell.close()
+
+    def _start(self) -> None:
+        self._patience_s, self._expected, self._last_kind = _LOAD_S, 0, b""
+        most_frames = round(QUEUE_S * self.stream.rate_hz / next(block_lengths(self.stream)))
+        try:
+            self._child = Child(self._driver, self._request, most_frames, self._bell)
+        except OSError as error:
+            self._intake.fault(Fault(f"{self._noun} driver will not start", f"{error}."))
+            self._retry_s = time.monotonic() + _RETRY_S
+
+    def _attend(self, child: Child) -> None:
+        ended, silent_s = child.ended, time.monotonic() - child.heard_s
+        taken = child.take()
+        for frame in taken:
+            self._handle(frame)
+        if ended:
+            if self._last_kind != frames.FAULT:
+                self._intake.fault(Fault(f"{self._noun} driver crashed", "Replug the device."))
+            self._stop(child, _RETRY_S)
+        elif not taken and silent_s >= self._patience_s:
+            self._intake.fault(Fault(f"{self._noun} not responding", "Replug it."))
+            self._stop(child, 0)
+        elif self._intake.refused_s >= _REFUSED_S:
+            self._stop(child, 0)
+
+    def _handle(self, frame: Frame) -> None:
+        if frame.number != self._expected:
+            overrun = frames.overrun(self._noun)
+            self._intake.fault(Fault(overrun.cause, overrun.fix))
+        self._expected, self._last_kind = frame.number + 1, frame.kind
+        patience_s = {frames.OPENING: _OPEN_S[self._driver], frames.OPENED: _FIRST_BLOCK_S}
+        self._patience_s = patience_s.get(frame.kind, _STALL_S)
+        if frame.kind == frames.SAMPLES:
+            self._intake.samples(frame.payload, frame.sent_s)
+        elif frame.kind == frames.FAULT:
+            self._intake.fault(Fault(**json.loads(frame.payload)))
+        elif frame.kind == frames.OPENED:
+            facts = json.loads(frame.payload)
+            self._request["known"] = facts["identity"]
+            self.stream = self._intake.opened(facts["rate_hz"], facts["name"])
+
+    def _stop(self, child: Child, pause_s: float) -> None:
+        child.kill()
+        self._intake.refused_s = 0.0
+        self._child, self._retry_s = None, time.monotonic() + pause_s
