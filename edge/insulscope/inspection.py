@@ -1,7 +1,7 @@
 """Inspects files, on every core when there are enough of them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from insulscope.errors import UserError, explain
@@ -44,8 +44,12 @@ def inspect_file(path: Path, request: Request, *, show_progress: bool = False) -
     return summarise(pipeline, shown, request.mains_hz)
 
 
-def inspect_files(paths: Sequence[Path], request: Request) -> Iterator[tuple[Path, Summary | str]]:
-    """Yield each file's summary, in order, or the message that says why it has none."""
+def inspect_files(
+    sources: Sequence[tuple[Path, ReadOptions]], request: Request
+) -> Iterator[tuple[Path, Summary | str]]:
+    """Read each file its own way. Yield its summary, in order, or why it has none."""
+    paths = [path for path, _ in sources]
+    jobs = [(path, replace(request, reading=reading)) for path, reading in sources]
     if not paths:
         raise UserError("Found no recordings there. Name a file, or a folder that holds some.")
     for name in request.models:
@@ -53,19 +57,19 @@ def inspect_files(paths: Sequence[Path], request: Request) -> Iterator[tuple[Pat
             load_model(name)  # A bad model is refused once, not once a file.
     work_bytes = sum(_FILE_COST_BYTES + path.stat().st_size for path in paths if path.is_file())
     if len(paths) == 1 or work_bytes < _PARALLEL_BYTES:
-        for path in progress(paths, "files") if len(paths) > 1 else paths:
-            yield path, _attempt(path, request, show_progress=True)
+        for path, own in progress(jobs, "files") if len(jobs) > 1 else jobs:
+            yield path, _attempt(path, own, show_progress=True)
         return
 
     from joblib import Parallel, delayed
 
     size = max(_ROUND_FILES_LEAST, len(paths) * _ROUND_BYTES // work_bytes)
-    rounds = [paths[start : start + size] for start in range(0, len(paths), size)]
+    rounds = [jobs[start : start + size] for start in range(0, len(paths), size)]
     # Where processes fork, this backend's workers start with our imports already done.
     with Parallel(n_jobs=-1, backend="multiprocessing") as parallel:
         for some in progress(rounds, "batches of files"):
-            outcomes = parallel(delayed(_attempt)(path, request) for path in some)
-            yield from zip(some, outcomes, strict=True)
+            outcomes = parallel(delayed(_attempt)(*job) for job in some)
+            yield from zip((path for path, _ in some), outcomes, strict=True)
 
 
 def _attempt(path: Path, request: Request, *, show_progress: bool = False) -> Summary | str:

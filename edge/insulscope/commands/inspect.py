@@ -8,7 +8,7 @@ import json
 from pathlib import Path
 
 from insulscope import options
-from insulscope.errors import complain
+from insulscope.errors import UserError, complain
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,16 +24,38 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_sensor(parser, required=False)
     options.add_mains(parser)
     options.add_reading(parser)
+    saving = parser.add_argument_group(
+        "saving", "An asset or date that nothing states is taken from the file, and printed."
+    )
+    saving.add_argument("--save", type=Path, metavar="DIR", help="keep them in this data folder")
+    saving.add_argument("--asset", metavar="NAME", help="the insulator that they are all of")
+    saving.add_argument("--date", metavar="YYYY-MM-DD", help="when they were made")
+    saving.add_argument("--distance", metavar="METRES", help="from the probe to the insulator")
+    saving.add_argument("--weather", metavar="WORD", help="dry, humid, fog, rain, snow or ice")
+    saving.add_argument(
+        "--manifest", type=Path, metavar="FILE", help="a table that says all this for each file"
+    )
+    saving.add_argument("--replace", action="store_true", help="correct what was saved before")
 
 
 def run(arguments: argparse.Namespace) -> int:
     from insulscope.inspection import Request, inspect_files
-    from insulscope.recordings import ReadOptions, find_recordings
+    from insulscope.manifests import listed
+    from insulscope.recordings import ReadOptions
     from insulscope.summary_text import describe
 
     request = Request(ReadOptions.from_arguments(arguments), arguments.model, arguments.mains)
+    if arguments.save:
+        from insulscope.store.importing import save_files
+
+        outcomes = save_files(arguments, request)
+    else:
+        for name in ("asset", "date", "distance", "weather", "manifest", "replace"):
+            if getattr(arguments, name):
+                raise UserError(f"--{name} is for saving. Add --save DIR, or leave it out.")
+        outcomes = inspect_files(listed(arguments.paths, request.reading), request)
     failed = False
-    for path, outcome in inspect_files(find_recordings(arguments.paths), request):
+    for path, outcome in outcomes:
         if isinstance(outcome, str):
             complain(outcome)
             failed = True

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from insulscope.arrays import Floats
+from insulscope.arrays import Doubles, Floats
 from insulscope.dsp.fixed_point import Q15_ONE, WindowResampler, to_q15
 from insulscope.frontends import Extractor, FrontEnd
 from insulscope.sensors import StreamFormat, same_rate
@@ -30,21 +30,22 @@ def statistics(samples: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class PaperUltrasound(FrontEnd):
-    """The statistics are companded before they are scaled, which the paper does not do.
+    """The statistics may be companded before they are scaled, which the paper does not do.
 
     Quiet cases span a sixtieth of the loud ones' range, and their variance a 3,600th. Scaled
-    linearly they would share a few int8 steps, so a logarithmic curve spreads them out.
+    linearly they share a few int8 steps, and a logarithmic curve spreads them out.
     """
 
     kind = "paper-ultrasound"
     rate_hz: float = PAPER_RATE_HZ
     # For each statistic: where the curve turns from linear to logarithmic, and its range after.
-    knees: tuple[float, ...] = (1.0,) * len(STATISTICS)
+    knees: tuple[float, ...] | None = None
     lows: tuple[float, ...] = (0.0,) * len(STATISTICS)
     highs: tuple[float, ...] = (1.0,) * len(STATISTICS)
 
     def __post_init__(self) -> None:
-        knees, lows, highs = scaling = np.array([self.knees, self.lows, self.highs], float)
+        stored = [self.knees or (1,) * len(STATISTICS), self.lows, self.highs]
+        knees, lows, highs = scaling = np.array(stored, float)
         fits = scaling.shape[1:] == self.feature_shape and np.isfinite(scaling).all()
         if not (fits and min(*knees, *(highs - lows)) > 0 and 1000 < self.rate_hz <= PAPER_RATE_HZ):
             raise ValueError("the rate or the scaling is out of range")
@@ -72,23 +73,21 @@ class PaperUltrasound(FrontEnd):
 
         return extract
 
-    def fitted_to(self, features: Floats) -> "PaperUltrasound":
+    def fitted_to(self, features: Floats, *, compand: bool) -> "PaperUltrasound":
         """Return the front end that scales these training features to 0 to 1."""
         knees = np.maximum(np.percentile(np.abs(features), 10, axis=0), 1e-12)
-        companded = np.arcsinh(features / knees)
-        lows = companded.min(axis=0)
-        highs = np.maximum(companded.max(axis=0), lows + 1e-3)
-        return replace(
-            self,
-            knees=tuple(knees.tolist()),
-            lows=tuple(lows.tolist()),
-            highs=tuple(highs.tolist()),
-        )
+        curved = replace(self, knees=tuple(knees.tolist()) if compand else None)
+        values = curved._companded(features)
+        lows, highs = values.min(axis=0), values.max(axis=0)
+        highs = np.where(highs > lows, highs, lows + 1)
+        return replace(curved, lows=tuple(lows.tolist()), highs=tuple(highs.tolist()))
 
     def encode(self, features: Floats) -> Floats:
-        """Compand and scale. Values past the training range saturate, as they would in int8."""
-        scaled = (np.arcsinh(features / self.knees) - self.lows) / np.subtract(
-            self.highs, self.lows
-        )
+        """Scale the features. Values past the training range saturate, as they would in int8."""
+        scaled = (self._companded(features) - self.lows) / np.subtract(self.highs, self.lows)
         encoded: Floats = scaled.clip(0, 1).astype(np.float32)
         return encoded
+
+    def _companded(self, features: Floats) -> Doubles:
+        values = features.astype(np.float64)
+        return np.arcsinh(values / self.knees) if self.knees else values

@@ -23,6 +23,7 @@ _CLASSES = {
         Sensor.HETERODYNE: ("paper_ultrasound", "PaperMlp"),
         Sensor.LEAKAGE: ("paper_leakage", "PaperCnn"),
     },
+    "paper-linear": {Sensor.ULTRASOUND: ("paper_ultrasound", "LinearPaperMlp")},
     "alexnet": {Sensor.LEAKAGE: ("image", "AlexNet")},
     "googlenet": {Sensor.LEAKAGE: ("image", "GoogLeNet")},
     "resnet50": {Sensor.LEAKAGE: ("image", "ResNet50")},

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import expit
@@ -67,6 +68,8 @@ class _Perceptron:
 class PaperMlp(Architecture):
     """Applied Sciences 11(4):1592. A target with more than two labels gets more outputs."""
 
+    compands: ClassVar[bool] = True
+
     @property
     def least_count(self) -> int:
         """The paper's double check."""
@@ -79,7 +82,7 @@ class PaperMlp(Architecture):
     def fit(self, front_end: FrontEnd, training: Examples, held_out: Examples) -> Fitted:
         """Train on shuffled windows. A small dataset gets as many updates as the paper's got."""
         assert isinstance(front_end, PaperUltrasound)
-        front_end = front_end.fitted_to(training.features)
+        front_end = front_end.fitted_to(training.features, compand=self.compands)
         inputs = front_end.encode(training.features)
         neurons = self.options.neurons or _NEURONS
         passes = self.options.epochs or max(_PASSES, math.ceil(_UPDATES / len(inputs)))
@@ -105,5 +108,12 @@ class PaperMlp(Architecture):
 
         features = keras.Input(front_end.feature_shape)
         outputs = keras.ops.concatenate([net.in_keras(features) for net in nets], axis=1)
-        settings = {"neurons": neurons, "epochs": passes}
+        scaling = "companded min-max" if self.compands else "min-max"
+        settings = {"neurons": neurons, "epochs": passes, "scaling": scaling}
         return Fitted(keras.Model(features, outputs), front_end, dict(curves), settings)
+
+
+class LinearPaperMlp(PaperMlp):
+    """The paper to the letter. Int8 blurs its quiet cases, so it may fail the gate."""
+
+    compands = False

@@ -1,19 +1,19 @@
 """Opens and checks every recording of a dataset, so that a fault shows before any training."""
 
-import hashlib
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 from insulscope.errors import UserError, explain
+from insulscope.manifests import find_manifest
 from insulscope.progress import progress
 from insulscope.recordings import ReadOptions, open_recording
+from insulscope.recordings.fingerprint import fingerprint
 from insulscope.sensors import Sensor
 from insulscope_host.datasets.dataset import Dataset, Entry
-from insulscope_host.datasets.listings import Listing, find_manifest, list_folders, list_manifest
+from insulscope_host.datasets.listings import Listing, list_folders, list_manifest
 
-_BLOCK_SAMPLES = 1 << 18
 _NO_OPTIONS = ReadOptions()
 
 
@@ -59,12 +59,7 @@ def load_dataset(
 def _open(listing: Listing) -> Entry:
     try:
         recording = open_recording(listing.path, listing.options)
-        unscaled = recording
-        if listing.options.scale:
-            unscaled = open_recording(listing.path, replace(listing.options, scale=1))
-        digest = hashlib.sha256()
-        for block in unscaled.blocks(_BLOCK_SAMPLES):
-            digest.update(block.data)
+        digest = fingerprint(listing.path, listing.options)
     except (UserError, OSError) as error:
         cause = explain(error)
         row = "" if listing.place == str(listing.path) else f"{listing.place}: "
@@ -81,5 +76,5 @@ def _open(listing: Listing) -> Entry:
         columns=listing.columns,
         stream=stream,
         samples=recording.samples,
-        fingerprint=digest.hexdigest(),
+        fingerprint=digest,
     )

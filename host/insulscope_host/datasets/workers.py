@@ -15,11 +15,14 @@ _PARALLEL_SAMPLES = 100_000_000
 
 
 def for_each_entry(
-    dataset: Dataset, what: str, work: Callable[..., Result], *arguments: object
+    dataset: Dataset, what: str, work: Callable[..., Result], *arguments: object, effort: float = 1
 ) -> Iterator[tuple[Entry, Result]]:
-    """Yield each entry, in order, with `work(entry, *arguments)`. `what` names the progress bar."""
+    """Yield each entry, in order, with `work(entry, *arguments)`.
+
+    `what` names the progress bar, and `effort` is the work's cost against a plain analysis.
+    """
     entries = dataset.entries
-    jobs = -1 if sum(entry.samples for entry in entries) > _PARALLEL_SAMPLES else 1
+    jobs = -1 if effort * sum(entry.samples for entry in entries) > _PARALLEL_SAMPLES else 1
     results = Parallel(jobs, return_as="generator")(
         delayed(work)(entry, *arguments) for entry in entries
     )

@@ -71,6 +71,7 @@ class Result:
 class SweepRow:
     """One cell of the sweep, with each target's accuracy per window."""
 
+    architecture: str
     neurons: int
     passes: int
     train_share: float
@@ -113,7 +114,7 @@ def compare(laboratory: Laboratory, targets: tuple[Target, ...], plan: Plan) -> 
     }
     if not trials:
         raise UserError(f"{notes[-1]} Add specimens, or use --protocol paper.")
-    swept = list(_sweep_trials(dataset, targets, plan.options)) if plan.sweep else []
+    swept = list(_sweep_trials(dataset, targets, plan)) if plan.sweep else []
     # A cell of the sweep may repeat another trial.
     work = list(dict.fromkeys([*(each for some in trials.values() for each in some), *swept]))
     outcomes = {trial: laboratory.outcome(trial) for trial in progress(work, "models")}
@@ -126,7 +127,7 @@ def compare(laboratory: Laboratory, targets: tuple[Target, ...], plan: Plan) -> 
     if lossy := sorted({each.architecture for each in results if each.int8_loss > ALLOWED_LOSS}):
         notes.append(
             f"Some models of {listing(lossy)} lost over {100 * ALLOWED_LOSS:g} points in int8. "
-            "They are scored as they are, but `train` would refuse them."
+            "They are scored as they are; `train` would try to recover them, or refuse."
         )
     return Comparison(
         dataset=str(dataset.folder),
@@ -215,12 +216,11 @@ def _result(
     )
 
 
-def _sweep_trials(
-    dataset: Dataset, targets: tuple[Target, ...], options: TrainingOptions
-) -> Iterator[Trial]:
+def _sweep_trials(dataset: Dataset, targets: tuple[Target, ...], plan: Plan) -> Iterator[Trial]:
+    name = "paper-linear" if "paper-linear" in plan.architectures else "paper"
     for neurons, passes in _SWEPT_NETWORKS:
-        swept = replace(options, neurons=neurons, epochs=passes)
-        architecture = load_architecture("paper", dataset.sensor, swept)
+        options = replace(plan.options, neurons=neurons, epochs=passes)
+        architecture = load_architecture(name, dataset.sensor, options)
         for share in _SWEPT_SHARES:
             yield Trial(architecture, targets, tuple(range(len(dataset.entries))), share)
 
@@ -234,4 +234,5 @@ def _sweep_row(dataset: Dataset, trial: Trial, outcome: Outcome) -> SweepRow:
         ).accuracy
         for target in trial.targets
     }
-    return SweepRow(outcome.settings["neurons"], outcome.settings["epochs"], trial.test, accuracy)
+    neurons, passes = outcome.settings["neurons"], outcome.settings["epochs"]
+    return SweepRow(trial.architecture.name, neurons, passes, trial.test, accuracy)

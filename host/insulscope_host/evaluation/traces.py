@@ -46,8 +46,8 @@ class Trace:
 
 def four_conditions(perforated: Sequence[Trace], contaminated: Sequence[Trace]) -> list[Trace]:
     """Combine the ultrasound paper's two answers. There are none unless both are no or yes."""
-    labels = tuple(condition(hole, dirt) for hole in (False, True) for dirt in (False, True))
-    target = Target("condition", labels, 0)
+    faults = (condition(False, True), condition(True, False), condition(True, True))
+    target = Target("condition", ("neither", *faults), 0)
     by_recording = {trace.entry.fingerprint: trace for trace in contaminated}
     combined = []
     for first in perforated:

@@ -141,4 +141,4 @@ def _sweep_table(sweep: Sequence[SweepRow]) -> Table:
         for row in sweep
     ]
     header = ["neurons/passes", "training/test", *sweep[0].accuracy]
-    return Table("Accuracy of the paper's network, by the paper's protocol", header, rows, 2)
+    return Table(f"Accuracy of {sweep[0].architecture}, by the paper's protocol", header, rows, 2)

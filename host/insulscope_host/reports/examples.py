@@ -20,7 +20,9 @@ from insulscope_host.reports.plots import PAGE_WIDTH_IN
 _MOST_CLASSES = 8
 _HIGH_PASS_HZ = {Sensor.ULTRASOUND: 20_000, Sensor.HETERODYNE: 750}
 _FRAME_S = {Sensor.ULTRASOUND: 0.0007, Sensor.HETERODYNE: 0.003}
-_RANGE_DB = {Sensor.ULTRASOUND: 70, Sensor.HETERODYNE: 70, Sensor.LEAKAGE: 90}
+_RANGE_DB = 85
+# A whole window of leakage has a hundred cycles, too many to see the shape of one.
+_LEAKAGE_SHOWN_S = 0.3
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ def _draw(dataset: Dataset, columns: Sequence[str]) -> str:
     is_leakage = dataset.sensor is Sensor.LEAKAGE
     length, time_unit, hertz = (2, "s", 1) if is_leakage else (50, "ms", 1000)
     top_db = max(float(example.level_db.max()) for _, example in found.values())
-    limits_db = (top_db - _RANGE_DB[dataset.sensor], top_db)
+    limits_db = (top_db - _RANGE_DB, top_db)
     with drawing(PAGE_WIDTH_IN, 1.75 * len(found) + 0.3) as figure:
         rows = figure.subfigures(len(found), squeeze=False)[:, 0]
         for row, (name, (entry, example)) in zip(rows, sorted(found.items()), strict=True):
@@ -108,4 +110,9 @@ def _draw(dataset: Dataset, columns: Sequence[str]) -> str:
             row.colorbar(shown, ax=image, label="dB")
             for axes, what in zip(panels, ("raw", "filtered", "spectrogram"), strict=True):
                 axes.set(xlim=(0, length), xlabel=f"{what}, {time_unit}")
+            if is_leakage:
+                peak = np.abs(example.raw).argmax() / len(example.raw)
+                start_s = peak * (length - _LEAKAGE_SHOWN_S)
+                for axes in (raw, filtered):
+                    axes.set_xlim(start_s, start_s + _LEAKAGE_SHOWN_S)
         return data_uri(figure)

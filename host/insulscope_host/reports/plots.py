@@ -1,6 +1,7 @@
 """Plots of scores. Each function returns a data URI."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 
 import numpy as np
@@ -23,7 +24,9 @@ def _panels(figure: Figure, count: int, across: int) -> list[Axes]:
 
 def confusion_matrices(labels: Sequence[str], panels: dict[str, Scores]) -> str:
     """Draw each matrix with its counts, shaded by the share of the true label."""
-    side_in = min(2.2 + 0.3 * len(labels) + 0.06 * max(map(len, labels)), PAGE_WIDTH_IN)
+    labels = [textwrap.fill(label, 15) for label in labels]
+    longest = max(len(line) for label in labels for line in label.splitlines())
+    side_in = min(2.0 + 0.3 * len(labels) + 0.05 * longest, PAGE_WIDTH_IN)
     across = min(len(panels), max(int(PAGE_WIDTH_IN / side_in), 2))
     height_in = 0.85 * side_in * math.ceil(len(panels) / across)
     with drawing(min(1.1 * side_in * across, PAGE_WIDTH_IN), height_in) as figure:
@@ -38,7 +41,8 @@ def confusion_matrices(labels: Sequence[str], panels: dict[str, Scores]) -> str:
                 ink = "white" if shares[row, column] > 0.55 else "black"
                 axes.text(column, row, f"{count:,}", ha="center", va="center", color=ink)
             voted = [*labels, "unfamiliar"][: counts.shape[1]]
-            axes.set_xticks(range(len(voted)), voted, rotation=30, ha="right")
+            tilt, side = (35, "right") if longest * len(voted) > 20 else (0, "center")
+            axes.set_xticks(range(len(voted)), voted, rotation=tilt, ha=side)
             axes.set_yticks(range(len(labels)), labels)
             axes.set(title=title, xlabel="voted", ylabel="true")
             axes.spines[:].set_visible(False)

@@ -1,9 +1,11 @@
 """The tables that `evaluate` and `compare` share."""
 
 from dataclasses import astuple
+from itertools import compress
 
 from insulscope_host.evaluation.assessment import Assessment
 from insulscope_host.evaluation.scores import Scores
+from insulscope_host.evaluation.trade_off import Setting
 from insulscope_host.reports.document import Table, number, percent
 
 METRICS = {
@@ -76,7 +78,9 @@ def group_table(title: str, result: Assessment, column: str, is_detail: bool) ->
             f"Double-checked: the accuracy of the windows that {result.count} equal votes "
             "confirm. Undecided: the share of windows that confirm no label."
         )
-    return Table(title, columns, rows, note=note, is_detail=is_detail)
+    filled = [any(row[index] != "-" for row in rows) for index in range(len(columns))]
+    header, *body = (list(compress(row, filled)) for row in (columns, *rows))
+    return Table(title, header, body, note=note, is_detail=is_detail)
 
 
 def double_check_table(title: str, result: Assessment, is_detail: bool) -> Table:
@@ -89,7 +93,7 @@ def double_check_table(title: str, result: Assessment, is_detail: bool) -> Table
             percent(each.windows.undecided),
             number(each.median_seconds_to_verdict, ".2f"),
             number(each.longest_seconds_to_verdict, ".2f"),
-            number(each.false_alarms_per_hour, ",.1f"),
+            _alarm_rate(each),
         ]
         for each in result.double_check
     ]
@@ -102,7 +106,14 @@ def double_check_table(title: str, result: Assessment, is_detail: bool) -> Table
     )
     if hours := result.double_check[0].normal_hours:
         note += (
-            f" False alarms were counted in {3600 * hours:,.1f} s of '{result.normal}', so none "
-            f"shows only a rate under {3 / hours:,.0f} an hour."
+            f" False alarms were counted in {3600 * hours:,.1f} s of '{result.normal}', so where "
+            "there were none, the table gives the 95% upper limit."
         )
     return Table(f"{title} (* the model's count)", header, rows, note=note, is_detail=is_detail)
+
+
+def _alarm_rate(setting: Setting) -> str:
+    """No alarm in a few seconds is far from a rate of zero, so give the rule of three's limit."""
+    if setting.normal_hours and not setting.false_alarms:
+        return f"0 (<{3 / setting.normal_hours:,.1f})"
+    return number(setting.false_alarms_per_hour, ",.1f")
