@@ -12,13 +12,16 @@ import numpy as np
 from insulscope.arrays import Floats
 from insulscope_quantize.framework import keras, tf
 
-_ROUNDS, _PASSES_A_ROUND, _BATCH = 3, 3, 32
+_PASSES_A_ROUND, _BATCH = 3, 32
+# A round takes a second on flat features, and up to minutes on images.
+_FLAT_ROUNDS, _IMAGE_ROUNDS = 8, 2
 _LEARNING_RATE = 2e-4
 
 
 def quantization_aware(network: Any, inputs: Floats, clipped: Floats) -> Iterator[Any]:
     """Yield a copy of the network after each round. It sees `clipped` in place of `inputs`."""
-    student = keras.models.clone_model(network)
+    # A fresh wrapper leaves behind the loss and metrics, which Keras may be unable to copy.
+    student = keras.models.clone_model(keras.Model(network.inputs[0], network.outputs[0]))
     student.set_weights(network.get_weights())
     student.trainable = True
     optimizer = keras.optimizers.Adam(_LEARNING_RATE)
@@ -37,7 +40,7 @@ def quantization_aware(network: Any, inputs: Floats, clipped: Floats) -> Iterato
     compiled_step = tf.function(step, autograph=False, reduce_retracing=True)
     batches = np.array_split(np.arange(len(inputs)), max(len(inputs) // _BATCH, 1))
     taught = [network(inputs[rows], training=False) for rows in batches]
-    for _ in range(_ROUNDS):
+    for _ in range(_FLAT_ROUNDS if inputs.ndim == 2 else _IMAGE_ROUNDS):
         for _ in range(_PASSES_A_ROUND):
             for rows, wanted in zip(batches, taught, strict=True):
                 compiled_step(clipped[rows], wanted)

@@ -49,18 +49,16 @@ def quantize(
 ) -> Quantized:
     """Return the first int8 form that passes the gate.
 
-    If none does, raise QuantizationError, or return the best one when not `strict`.
+    If none does, raise QuantizationError. When not `strict`, return the first whatever it loses.
     """
     float_accuracy = accuracy(lambda inputs: np.asarray(network(inputs, training=False)))
     tried = []
     for method, content in _attempts(network, calibration):
         attempt = Quantized(content, method, float_accuracy, accuracy(Int8Network(content)))
-        if attempt.loss(attempt.worst_target) <= ALLOWED_LOSS + 1e-9:
+        if not strict or attempt.loss(attempt.worst_target) <= ALLOWED_LOSS + 1e-9:
             return attempt
         tried.append(attempt)
     best = min(tried, key=lambda attempt: attempt.loss(attempt.worst_target))
-    if not strict:
-        return best
     target = best.worst_target
     raise QuantizationError(
         f"In int8, '{target}' falls from {float_accuracy[target]:.1%} to "

@@ -1,4 +1,4 @@
-"""Show what is read from a recording: its channels, units, rates and lengths."""
+"""Show what is read from a recording, or the card of a .tflite model."""
 
 import argparse
 import json
@@ -20,6 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.file.suffix.lower() == ".tflite":
+        return _show_card(arguments)
+
     from insulscope.recordings import ReadOptions, describe
 
     channels = describe(arguments.file, ReadOptions.from_arguments(arguments))
@@ -29,6 +32,14 @@ def run(arguments: argparse.Namespace) -> int:
     print(arguments.file)
     for number, channel in enumerate(channels, 1):
         print(f"  channel {arguments.channel or number}: {', '.join(_phrases(channel))}")
+    return 0
+
+
+def _show_card(arguments: argparse.Namespace) -> int:
+    from insulscope.models import load_model
+    from insulscope.models.description import card_json, card_text
+
+    print((card_json if arguments.json else card_text)(load_model(arguments.file)))
     return 0
 
 

@@ -43,6 +43,10 @@ class FrontEnd(ABC):
     def extractor(self, stream: StreamFormat) -> Extractor:
         """Return an extractor for one stream. It starts afresh where Windows.position is 0."""
 
+    def accepts_rate(self, rate_hz: float) -> bool:
+        """Tell whether a recording is fast enough, to within the 0.1% that counts as equal."""
+        return 1.001 * rate_hz >= self.lowest_rate_hz
+
     def encode(self, features: Floats) -> Floats:
         """Return the network's input for each window's features.
 

@@ -22,11 +22,13 @@ _HARMONICS = 9
 # window's first 0.1 s, where the resampler settles.
 _SLICE_RATE_HZ, _SLICES_PER_FRAME, _FRAMES = 50, 5, 19
 _SLICES = _SLICES_PER_FRAME * _FRAMES
-_PEAK_RANKS = np.rint(np.array([0, 0.1, 0.25, 0.5, 0.75, 0.9, 1]) * (_SLICES - 1)).astype(np.intp)
+_FRAME_MEAN = np.full(_FRAMES, 1 / _FRAMES, np.float32)
+# Places among the slices' 95 peaks, and among the 94 steps between them, once sorted.
+_PEAK_RANKS, _STEP_RANKS = np.array([0, 14, 47, 80, 94]), np.array([47, 84, 93])
 # Two bins above a harmonic, where a frame's Hann taper has its first null.
 _BETWEEN_HZ = 20
-# A share of the mean square below this is the noise of the converter, not the insulator's.
-_LEAST_SHARE = np.float32(1e-6)
+# A smaller share of the RMS is the noise of the converter, not the insulator's.
+_LEAST_SHARE = np.float32(3e-4)
 # Filters overshoot, so the peak is put at half of the Q15 range.
 _HEADROOM = 2
 
@@ -51,7 +53,8 @@ class FieldLeakage(FieldFrontEnd):
     def feature_shape(self) -> tuple[int, ...]:
         """The shape of one window's features."""
         harmonics = _harmonics(self.rate_hz)
-        return (4 + len(_PEAK_RANKS) + 6 * harmonics + 2 * len(range(3, harmonics + 1, 2)),)
+        peaks = 2 * len(_PEAK_RANKS) + len(_STEP_RANKS)
+        return (1 + peaks + 3 * harmonics + 2 * len(range(3, harmonics + 1, 2)),)
 
     def extractor(self, stream: StreamFormat) -> Extractor:
         """Return an extractor for one stream."""
@@ -75,7 +78,9 @@ class FieldLeakage(FieldFrontEnd):
                 NOMINAL_MAINS_HZ.index(nominal_hz(mains_hz or 0))
                 for mains_hz in cast(LeakageWindows, windows).mains_hz
             ]
-            parts = [np.log(rms_ma)[:, None], _peaks(currents), *_lines(currents, bases[grids])]
+            sizes, phases = _lines(currents, bases[grids])
+            shares = np.concatenate([_peaks(currents), sizes], axis=1)
+            parts = [np.log(rms_ma)[:, None], np.log(shares + _LEAST_SHARE), phases]
             return np.concatenate(parts, axis=1, dtype=np.float32)
 
         return extract
@@ -98,30 +103,33 @@ def _bases(rate_hz: float) -> Floats:
 
 
 def _peaks(currents: Floats) -> Floats:
-    """Return the logs of the cycles' peaks by rank, of their unsteadiness, and of the kurtosis."""
+    """Return the cycles' peaks by rank, how far they range and jump, and the kurtosis."""
     squares = np.square(currents)
     kurtosis = (squares[:, None, :] @ squares[:, :, None])[:, 0] / currents.shape[1]
     # numpy finds a maximum far faster across rows than along short ones.
     slices = squares.reshape(len(currents), _SLICES, -1).transpose(0, 2, 1).copy()
-    peaks = np.sqrt(slices.max(axis=1))
+    peaks = np.sqrt(np.maximum.reduce(slices, axis=1))
     steps = np.abs(peaks[:, 1:] - peaks[:, :-1])
     steps.sort(axis=1)
     peaks.sort(axis=1)
-    parts = [peaks[:, _PEAK_RANKS], steps[:, [_SLICES // 2, -1]], kurtosis]
-    logs: Floats = np.log(np.concatenate(parts, axis=1) + np.sqrt(_LEAST_SHARE))
-    return logs
+    ranked = peaks.take(_PEAK_RANKS, axis=1)
+    parts = [ranked, ranked[:, 1:] - ranked[:, :-1], steps.take(_STEP_RANKS, axis=1), kurtosis]
+    return np.concatenate(parts, axis=1)
 
 
-def _lines(currents: Floats, bases: Floats) -> list[Floats]:
-    """Return each line's log amplitude by rank over the frames, and the odd harmonics' phases."""
+def _lines(currents: Floats, bases: Floats) -> tuple[Floats, Floats]:
+    """Return the sizes of the lines and of their changes, and the phases of the odd harmonics."""
     count = len(currents)
     lines = (currents.reshape(count, _FRAMES, -1) @ bases).view(np.complex64)
-    amplitudes = np.sqrt(np.square(np.abs(lines)) + _LEAST_SHARE)
-    # Against the fundamental's, these phases tell a peaked wave from a flat one.
-    orders = np.arange(3, lines.shape[2] // 2 + 1, 2)
-    back = (lines[:, :, :1].conj() / amplitudes[:, :, :1]) ** orders.astype(np.complex64)
-    phases = (lines[:, :, orders - 1] * back).sum(axis=1) / amplitudes[:, :, orders - 1].sum(axis=1)
-    amplitudes.sort(axis=1)
-    logs = np.log(amplitudes[:, [1, _FRAMES // 2, -1]])
-    logs[:, ::2] -= logs[:, 1:2]
-    return [logs.reshape(count, -1), np.ascontiguousarray(phases).view(np.float32)]
+    harmonics = lines.shape[2] // 2
+    sizes = np.abs(lines)
+    # Turned back by the fundamental's phase, a harmonic adds up over the frames and noise does not.
+    back = lines[:, :, :1].conj() / (sizes[:, :, :1] + _LEAST_SHARE)
+    locked = lines[:, :, :harmonics] * back.repeat(harmonics, axis=2).cumprod(axis=2)
+    steady = _FRAME_MEAN @ locked
+    changes = _FRAME_MEAN @ np.abs(locked - steady[:, None])
+    steady_sizes = np.abs(steady)
+    # These tell a peaked wave from a flat one, whichever way round the probe is wired.
+    phases = steady[:, 2::2] / (steady_sizes[:, 2::2] + changes[:, 2::2] + _LEAST_SHARE)
+    parts = [steady_sizes, changes, _FRAME_MEAN @ sizes[:, :, harmonics:]]
+    return np.concatenate(parts, axis=1), np.ascontiguousarray(phases).view(np.float32)

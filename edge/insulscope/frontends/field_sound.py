@@ -13,7 +13,7 @@ from insulscope.dsp.envelopes import ENVELOPE_BIN_HZ, LOOK_BACK_STEPS, WIDE_BAND
 from insulscope.dsp.mains import NOMINAL_MAINS_HZ
 from insulscope.frontends import Extractor
 from insulscope.frontends.field import FieldFrontEnd
-from insulscope.sensors import Sensor, StreamFormat
+from insulscope.sensors import RATE_RANGE_HZ, Sensor, StreamFormat
 from insulscope.windows import SoundWindows, Windows
 
 _HARMONICS = 6
@@ -50,8 +50,8 @@ def _envelope_pooling() -> Floats:
 class FieldSound(FieldFrontEnd):
     """Reads the bands up to `highest_hz`, at the recording's own rate.
 
-    The features, in order: each band's log power; each wide band's log envelope pools; each wide
-    band's mean log power, then its highest swing; and the windows in the look-back.
+    The features, in order: each band's log power; the log envelope pools of each wide band and of
+    their mean; each wide band's mean log power, then its highest swing; and the look-back's length.
     """
 
     kind = "field-sound"
@@ -60,17 +60,17 @@ class FieldSound(FieldFrontEnd):
     @property
     def lowest_rate_hz(self) -> float:
         """The slowest recording that holds every band."""
-        return 2 * self.highest_hz
+        return max(2 * self.highest_hz, RATE_RANGE_HZ[self.sensor][0])
 
     @property
     def feature_shape(self) -> tuple[int, ...]:
         """The shape of one window's features."""
-        return (len(self.centres_hz) + self._wide_bands * (_POOLS + 2) + 1,)
+        return (len(self.centres_hz) + self._wide_bands * (_POOLS + 2) + _POOLS + 1,)
 
     @cached_property
     def centres_hz(self) -> Doubles:
         """The bands that it reads."""
-        return band_centres_hz(self.sensor, self.lowest_rate_hz)
+        return band_centres_hz(self.sensor, 2 * self.highest_hz)
 
     @cached_property
     def _wide_bands(self) -> int:
@@ -83,7 +83,7 @@ class FieldSound(FieldFrontEnd):
     def _level_remover(self) -> Floats:
         """Return the matrix that refers the spectrum to its own mean, so that gain cancels."""
         bands, wide_bands = len(self.centres_hz), self._wide_bands
-        first_mean = bands + wide_bands * _POOLS
+        first_mean = bands + (wide_bands + 1) * _POOLS
         matrix = np.eye(*self.feature_shape, dtype=np.float32)
         matrix[:bands, :bands] -= 1 / bands
         matrix[:bands, first_mean : first_mean + wide_bands] -= 1 / bands
@@ -91,7 +91,10 @@ class FieldSound(FieldFrontEnd):
 
     def extractor(self, stream: StreamFormat) -> Extractor:
         """Return an extractor. The look-back that it reads is kept by the shared analysis."""
-        return partial(_features, len(self.centres_hz), self._wide_bands, self._level_remover)
+        wide_bands = self._wide_bands
+        # A faint line shows best in the mean of the envelopes, where it adds up and noise does not.
+        mixing = np.vstack([np.eye(wide_bands), np.full(wide_bands, 1 / wide_bands)], dtype="f")
+        return partial(_features, len(self.centres_hz), mixing, self._level_remover)
 
 
 def sound_front_end(sensor: Sensor, rate_hz: float) -> FieldSound:
@@ -102,17 +105,17 @@ def sound_front_end(sensor: Sensor, rate_hz: float) -> FieldSound:
     return FieldSound(sensor, float(centres_hz[is_read][-1]) + BAND_WIDTH_HZ[sensor])
 
 
-def _features(bands: int, wide_bands: int, level_remover: Floats, windows: Windows) -> Floats:
-    envelopes = cast(SoundWindows, windows).envelopes
-    lines = np.square(envelopes.spectrum[:, :wide_bands].view(np.float32))
-    pools = lines.reshape(-1, lines.shape[2]) @ _envelope_pooling()
+def _features(bands: int, mixing: Floats, level_remover: Floats, windows: Windows) -> Floats:
+    envelopes, wide_bands = cast(SoundWindows, windows).envelopes, mixing.shape[1]
+    lines = mixing @ envelopes.spectrum[:, :wide_bands].view(np.float32)
+    lines *= lines
+    pools = lines.reshape(-1, lines.shape[2]).dot(_envelope_pooling())
     powers = np.concatenate([envelopes.band_mean[:, :bands], pools.reshape(len(lines), -1)], axis=1)
-    powers += _TINY
     parts = [
-        np.log(powers),
+        np.log(powers + _TINY),
         envelopes.mean[:, :wide_bands],
         np.maximum.reduce(envelopes.swing[:, :wide_bands], axis=2),
         envelopes.filled[:, None],
     ]
-    features: Floats = np.concatenate(parts, axis=1, dtype=np.float32) @ level_remover
+    features: Floats = np.concatenate(parts, axis=1, dtype=np.float32).dot(level_remover)
     return features

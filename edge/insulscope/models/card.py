@@ -30,7 +30,7 @@ class Origin:
     split: str
     training: Part
     held_out: Part
-    # The values that training saw in the columns `material`, `units` and `kv`, where there are such.
+    # The values that training saw in any columns named `material`, `units` and `kv`.
     conditions: dict[str, list[str]]
     # The first HASH_DIGITS of each training recording's fingerprint.
     training_hashes: list[str]

@@ -1,8 +1,8 @@
 """A model's card for people and for scripts, as `info` and `train` show it."""
 
+import json
 import time
 from dataclasses import asdict
-from typing import Any
 
 import numpy as np
 
@@ -16,12 +16,13 @@ from insulscope.windows import Analyser
 _TIMED_CALLS = 20
 
 
-def describe(model: Model) -> dict[str, Any]:
+def card_json(model: Model) -> str:
     """Return the card without its tables of numbers, and with the model's size and speed."""
     card = model.card
     data = asdict(card.data)
     del data["training_hashes"]
-    return {
+    described = {
+        "file": model.name,
         "format": FORMAT_VERSION,
         "sensor": card.sensor,
         "architecture": card.architecture,
@@ -45,6 +46,7 @@ def describe(model: Model) -> dict[str, Any]:
         "seconds_per_window": seconds_per_window(model),
         "cautions": card.cautions,
     }
+    return json.dumps(described)
 
 
 def card_text(model: Model) -> str:

@@ -12,7 +12,7 @@ from insulscope.frontends import Extractor
 from insulscope.models import container
 from insulscope.models.card import Card
 from insulscope.models.runtime import Int8Network
-from insulscope.sensors import StreamFormat, same_rate
+from insulscope.sensors import StreamFormat
 from insulscope.voting import Ballots, Check, Voter
 from insulscope.windows import Windows
 from insulscope_handheld.double_check import UNFAMILIAR
@@ -53,7 +53,7 @@ class Model:
                 f"{self.name} is for {sensor}, and this signal is {stream.sensor}. "
                 f"Use a model trained with --sensor {stream.sensor}."
             )
-        if stream.rate_hz < lowest_hz and not same_rate(stream.rate_hz, lowest_hz):
+        if not self.card.front_end.accepts_rate(stream.rate_hz):
             return (
                 f"The sample rate of {stream.rate_hz:g} Hz is too low for {self.name}, which needs "
                 f"{lowest_hz:g} Hz. Record faster, or train a model on recordings of this rate."

@@ -10,7 +10,7 @@ from insulscope.arrays import Flags, Floats
 
 @dataclass(frozen=True)
 class UnfamiliarGate:
-    """Two tests: the features lie far from training's, or the network knows them for a stranger."""
+    """Turns away features that lie far from training's, and those the network calls strange."""
 
     # A factor analysis of the training features.
     means: list[float]
@@ -20,7 +20,9 @@ class UnfamiliarGate:
     # The largest familiar squared Mahalanobis distance.
     distance_limit: float
     # The largest familiar value of the network's last output, if it was taught strangers.
-    stranger_limit: float | None
+    stranger_limit: float | None = None
+    # For leakage, the lowest and highest familiar level, which is the first feature.
+    level_limits: list[float] | None = None
 
     @cached_property
     def _whitening(self) -> tuple[Floats, Floats]:
@@ -31,12 +33,17 @@ class UnfamiliarGate:
     def distances(self, features: Floats) -> Floats:
         """Return each window's squared Mahalanobis distance from the training features."""
         means, whitening = self._whitening
-        white = (features - means) @ whitening
-        return (white[:, None, :] @ white[:, :, None]).ravel()
+        white = (features - means).dot(whitening)
+        white *= white
+        distances: Floats = np.add.reduce(white, axis=1)
+        return distances
 
     def admits(self, features: Floats, outputs: Floats) -> Flags:
         """Tell which windows are familiar, given the network's outputs for them."""
         familiar = self.distances(features) <= self.distance_limit
         if self.stranger_limit is not None:
             familiar &= outputs[:, -1] <= self.stranger_limit
+        if self.level_limits:
+            lowest, highest = self.level_limits
+            familiar &= (lowest <= features[:, 0]) & (features[:, 0] <= highest)
         return familiar

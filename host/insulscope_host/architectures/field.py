@@ -11,14 +11,16 @@ from insulscope.frontends import FrontEnd
 from insulscope.frontends.field import FieldFrontEnd
 from insulscope.frontends.field_leakage import FULL_RATE_HZ, LOWEST_RATE_HZ, FieldLeakage
 from insulscope.frontends.field_sound import sound_front_end
-from insulscope.models.model import output_columns
 from insulscope.sensors import Sensor
 from insulscope_host.architectures.base import Architecture, Examples, Fitted
+from insulscope_host.architectures.objectives import cross_entropy, mean_accuracy
 from insulscope_quantize.framework import keras, tf
 
-_NEURONS, _EPOCHS = 96, 20
+_NEURONS, _EPOCHS = 64, 16
 _STEPS_AN_EPOCH, _BATCH = 200, 256
-_LEARNING_RATE, _WEIGHT_DECAY = 4e-3, 0.1
+_LEARNING_RATE = 5e-3
+# There are far fewer specimens than windows, and without this the network learns each by heart.
+_WEIGHT_PENALTY = 0.004
 # In spreads. It is several int8 steps, so no decision comes to rest on less than one.
 _INPUT_NOISE = 0.15
 # Bounds the logits, which then lose little to int8.
@@ -52,17 +54,17 @@ class Field(Architecture):
             spreads=_stored(np.hypot(training.features.std(axis=0), _LEAST_SPREAD)),
         )
         features, wanted = training.features, _wanted(training)
-        if training.strangers is not None and len(training.strangers):
-            features = np.concatenate([features, training.strangers])
-            wanted = _with_strangers(wanted, len(training.strangers))
-        heads = (*training.label_counts, 2) if len(features) > len(training.labels) else ()
+        strangers = features[:0] if training.strangers is None else training.strangers
+        if len(strangers):
+            features = np.concatenate([features, strangers])
+            wanted = _with_strangers(wanted, len(strangers))
         neurons, epochs = self.options.neurons or _NEURONS, self.options.epochs or _EPOCHS
-        network = _network(features.shape[1], neurons, heads or training.label_counts)
+        network = _network(features.shape[1], neurons, training.label_counts, len(strangers) > 0)
         schedule = keras.optimizers.schedules.CosineDecay(_LEARNING_RATE, epochs * _STEPS_AN_EPOCH)
         network.compile(
-            keras.optimizers.AdamW(schedule, _WEIGHT_DECAY),
-            _cross_entropy,
-            metrics=[_accuracy(training.label_counts)],
+            keras.optimizers.Adam(schedule),
+            cross_entropy,
+            metrics=[mean_accuracy(training.label_counts)],
             steps_per_execution=_STEPS_AN_EPOCH,
             jit_compile=False,
         )
@@ -85,13 +87,16 @@ def _stored(values: np.ndarray) -> tuple[float, ...]:
     return tuple(values.astype(np.float64).round(3).tolist())
 
 
-def _network(features: int, neurons: int, heads: tuple[int, ...]) -> Any:
+def _network(features: int, neurons: int, label_counts: tuple[int, ...], strangers: bool) -> Any:
+    dense, penalty = keras.layers.Dense, keras.regularizers.L2(_WEIGHT_PENALTY)
     given = keras.Input((features,))
-    hidden = keras.layers.GaussianNoise(_INPUT_NOISE)(given)
-    for width in (neurons, max(neurons // 2, 1)):
-        hidden = keras.layers.Dense(width, "relu")(hidden)
-    outputs = [keras.layers.Dense(labels, "softmax")(hidden) for labels in heads]
-    return keras.Model(given, keras.layers.Concatenate()(outputs) if heads[1:] else outputs[0])
+    noisy = keras.layers.GaussianNoise(_INPUT_NOISE)(given)
+    hidden = dense(neurons, "relu", kernel_regularizer=penalty)(noisy)
+    heads = [dense(count, "softmax", kernel_regularizer=penalty)(hidden) for count in label_counts]
+    if strangers:
+        # Strangers are many and varied, so their branch needs no penalty.
+        heads.append(dense(2, "softmax")(dense(_NEURONS, "relu")(noisy)))
+    return keras.Model(given, keras.layers.Concatenate()(heads) if heads[1:] else heads[0])
 
 
 def _wanted(examples: Examples) -> Floats:
@@ -121,20 +126,3 @@ def _batches(inputs: Floats, wanted: Floats, epochs: int, seed: int) -> Any:
     return tf.data.Dataset.from_tensor_slices(rows).map(
         lambda batch: (tf.gather(tables[0], batch), tf.gather(tables[1], batch))
     )
-
-
-def _cross_entropy(wanted: Any, outputs: Any) -> Any:
-    return -tf.reduce_sum(wanted * tf.math.log(outputs + 1e-9), axis=1)
-
-
-def _accuracy(label_counts: tuple[int, ...]) -> Any:
-    """Return a metric: the mean over the targets, on the windows that have labels."""
-
-    def accuracy(wanted: Any, outputs: Any) -> Any:
-        hits = [
-            tf.argmax(wanted[:, span], axis=1) == tf.argmax(outputs[:, span], axis=1)
-            for span in output_columns(label_counts)
-        ]
-        return tf.boolean_mask(tf.reduce_mean(tf.cast(hits, tf.float32), 0), wanted[:, 0] > 0)
-
-    return accuracy

@@ -55,7 +55,7 @@ class Supplied(Architecture):
         return self.base.front_end(lowest_rate_hz)
 
     def fit(self, front_end: FrontEnd, training: Examples, held_out: Examples) -> Fitted:
-        """Train nothing. Check the network's shapes, and give it the one output that models have."""
+        """Train nothing: check the network's shapes, and join its outputs into one."""
         trial = front_end.encode(training.features[:_TRIAL_WINDOWS])
         try:
             given = keras.Input(trial.shape[1:])

@@ -1,5 +1,6 @@
 """Fits the unfamiliar gate, as tight as the training data and the held-out data allow."""
 
+import math
 import warnings
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ from sklearn.decomposition import FactorAnalysis
 
 from insulscope.arrays import Floats
 from insulscope.models.unfamiliar import UnfamiliarGate
+from insulscope.sensors import Sensor
 
 _FACTORS = 8
 _MOST_ROWS = 8000
@@ -18,10 +20,12 @@ _TRAINING_SHARE, _HELD_OUT_SHARE = 0.001, 0.004
 # The next insulator will differ more than those seen, so the distance has room to spare.
 _DISTANCE_MARGIN = 1.5
 _LEAST_STRANGER_LIMIT = 0.7
+# A current ten times beyond all that was seen has the wrong unit or the wrong shunt.
+_LEVEL_MARGIN = math.log(10)
 
 
 def fit_gate(
-    training: Floats, held_out: Floats, held_out_strangeness: Floats | None
+    sensor: Sensor, training: Floats, held_out: Floats, held_out_strangeness: Floats | None
 ) -> UnfamiliarGate:
     """Return a gate that turns away under 1% of the held-out windows."""
     sample = training[:: -(-len(training) // _MOST_ROWS)].astype(np.float64)
@@ -34,13 +38,17 @@ def fit_gate(
         loadings=factors.components_.round(3).tolist(),
         own_variances=(factors.noise_variance_ + _LEAST_SPREAD**2).round(3).tolist(),
         distance_limit=0,
-        stranger_limit=None,
     )
     distance = max(
         _all_but(_TRAINING_SHARE, gate.distances(sample.astype(np.float32))),
         _all_but(_HELD_OUT_SHARE, gate.distances(held_out)),
     )
     gate = replace(gate, distance_limit=round(_DISTANCE_MARGIN * distance + 1, 1))
+    if sensor is Sensor.LEAKAGE:
+        levels = np.concatenate([training[:, 0], held_out[:, 0]]).tolist()
+        gate = replace(
+            gate, level_limits=[min(levels) - _LEVEL_MARGIN, max(levels) + _LEVEL_MARGIN]
+        )
     if held_out_strangeness is None:
         return gate
     limit = max(_all_but(_HELD_OUT_SHARE, held_out_strangeness), _LEAST_STRANGER_LIMIT)

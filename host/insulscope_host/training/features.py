@@ -8,16 +8,15 @@ from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from insulscope.arrays import Floats, Ints
 from insulscope.errors import UserError
 from insulscope.frontends import FrontEnd
-from insulscope.progress import progress
 from insulscope.recordings import open_recording
 from insulscope.sensors import Sensor
 from insulscope.windowing import Windower, batch_samples
 from insulscope_host.datasets import Dataset, Entry
+from insulscope_host.datasets.workers import for_each_entry
 from insulscope_host.training.augmentation import excerpt_stream, excerpts
 
 if TYPE_CHECKING:
@@ -26,8 +25,8 @@ if TYPE_CHECKING:
 # The made-up windows for a whole dataset, and the most for each real one.
 _AUGMENTED_WINDOWS = {Sensor.ULTRASOUND: 30_000, Sensor.HETERODYNE: 30_000, Sensor.LEAKAGE: 8000}
 _MOST_COPIES = 100
-# Less work than this is done before worker processes could start.
-_PARALLEL_SAMPLES = 50_000_000
+# Against that of analysing the plain recording.
+_EFFORT_OF_A_COPY = 20
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ def compute_features(dataset: Dataset, architecture: Architecture) -> FeatureSet
     """Return the features for an architecture. They serve for any split and any seed."""
     slowest = min(dataset.entries, key=lambda entry: entry.stream.rate_hz)
     front_end = architecture.front_end(slowest.stream.rate_hz)
-    if slowest.stream.rate_hz < 0.999 * front_end.lowest_rate_hz:
+    if not front_end.accepts_rate(slowest.stream.rate_hz):
         raise UserError(
             f"{slowest.place}: its rate of {slowest.stream.rate_hz:g} Hz is too low for the "
             f"{architecture.name} architecture, which needs {front_end.lowest_rate_hz:g} Hz."
@@ -68,12 +67,10 @@ def compute_features(dataset: Dataset, architecture: Architecture) -> FeatureSet
     windows = sum(entry.samples // entry.stream.window_samples for entry in dataset.entries)
     copies = min(_AUGMENTED_WINDOWS[dataset.sensor] / max(windows, 1), _MOST_COPIES)
     copies *= architecture.for_the_field
-    work = sum(entry.samples for entry in dataset.entries) * (1 + 10 * copies)
-    results = Parallel(-1 if work > _PARALLEL_SAMPLES else 1, return_as="generator")(
-        delayed(_entry_rows)(entry, front_end, copies) for entry in dataset.entries
-    )
+    effort = 1 + _EFFORT_OF_A_COPY * copies
+    results = for_each_entry(dataset, "features", _entry_rows, front_end, copies, effort=effort)
     stores = [_Store(front_end.feature_shape) for _ in range(3)]
-    for index, kinds in enumerate(progress(results, "features", len(dataset.entries))):
+    for index, (_, kinds) in enumerate(results):
         for store, pieces in zip(stores, kinds, strict=True):
             store.add(index, pieces)
     plain, augmented, strangers = (store.finish() for store in stores)

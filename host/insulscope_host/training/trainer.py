@@ -76,10 +76,8 @@ def train_model(
     outputs = _outputs(Int8Network(int8.content), front_end, tested.features)
     votes, gate = decide(outputs), None
     if architecture.for_the_field:
-        knows_strangers = outputs.shape[1] > columns[-1].stop
-        gate = fit_gate(
-            taught.features, tested.features, outputs[:, -1] if knows_strangers else None
-        )
+        strangeness = outputs[:, -1] if outputs.shape[1] > columns[-1].stop else None
+        gate = fit_gate(architecture.sensor, taught.features, tested.features, strangeness)
         votes[~gate.admits(tested.features, outputs)] = UNFAMILIAR
 
     checks, scores = [], {}

@@ -1,15 +1,12 @@
-"""From a dataset's folder to a model: the steps that `train` and `quantize` share."""
+"""From a dataset to a model: the steps that `train` and `quantize` share."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from insulscope.arrays import Flags
-from insulscope.recordings import ReadOptions
-from insulscope.sensors import Sensor
 from insulscope_host.architectures import load_architecture
 from insulscope_host.architectures.base import Architecture, Examples, TrainingOptions
-from insulscope_host.datasets import Target, choose_targets, load_dataset
+from insulscope_host.datasets import Dataset, Target, choose_targets
 from insulscope_host.training.features import FeatureSet, compute_features
 from insulscope_host.training.holding_out import hold_out
 from insulscope_host.training.trainer import Trained, split_examples, train_model
@@ -36,19 +33,13 @@ class Job:
 
 
 def prepare(
-    folder: Path | str,
-    sensor: Sensor | str,
+    dataset: Dataset,
+    targets: Sequence[Target] = (),
     architecture: str = "field",
-    *,
-    targets: Sequence[str] = (),
-    normals: Sequence[str] = (),
-    reading: ReadOptions | None = None,
     options: TrainingOptions | None = None,
 ) -> Job:
-    """Check a dataset, compute its features, and choose what to hold out."""
-    sensor, options = Sensor(sensor), options or TrainingOptions()
-    dataset = load_dataset(Path(folder), sensor, reading or ReadOptions())
-    chosen = choose_targets(dataset, targets, normals)
-    loaded = load_architecture(architecture, sensor, options)
+    """Compute the features, and choose what to hold out. With no targets, take the default ones."""
+    chosen, options = tuple(targets) or choose_targets(dataset), options or TrainingOptions()
+    loaded = load_architecture(architecture, dataset.sensor, options)
     features = compute_features(dataset, loaded)
     return Job(loaded, features, chosen, *hold_out(features, chosen, options.seed))
