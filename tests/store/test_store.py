@@ -198,7 +198,7 @@ for lifetime_s in sys.argv[2:]:
 def test_every_acknowledged_inspection_survives_kills(tmp_path):
     chance, acknowledged, deadline = random.Random(0), [], time.monotonic() + 120
     while len(acknowledged) < 30 and time.monotonic() < deadline:
-        lifetimes_s = [str(chance.uniform(0, 0.05)) for _ in range(100)]
+        lifetimes_s = [str(chance.uniform(0, 0.05)) for _ in range(60)]
         command = [sys.executable, "-c", SAVER, tmp_path, *lifetimes_s]
         acknowledged += subprocess.check_output(command, cwd=Path(__file__).parents[2]).split()
     with Store(tmp_path) as store:

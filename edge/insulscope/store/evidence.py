@@ -69,13 +69,16 @@ class Evidence:
                 self._settle(draft, name)
         return intact
 
+    def is_whole(self, name: str) -> bool:
+        """Tell whether the file is here, just as it was kept."""
+        path = self.path(name)
+        return path.is_file() and _name_of(path, path.suffix) == name
+
     def blocks(self, name: str, block_samples: int) -> Iterator[Floats]:
         """Yield a signal exactly as it was kept, or raise UserError."""
         path = self.path(name)
-        if not path.is_file():
-            raise UserError(f"The evidence file {path} is missing.")
-        if _name_of(path, path.suffix) != name:
-            raise UserError(f"The evidence file {path} is damaged.")
+        if not self.is_whole(name):
+            raise UserError(f"The file {name} is {'damaged' if path.exists() else 'missing'}.")
         with soundfile.SoundFile(path) as file:
             while len(block := file.read(block_samples, "float32")):
                 yield block

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from insulscope.store.records import Inspection, Reading
-from insulscope_handheld.headlines import INCONCLUSIVE, INVALID
+from insulscope_handheld.headlines import KINDS
 
 SHIFT = timedelta(hours=12)
 
@@ -24,13 +24,18 @@ class Visit:
     def readings(self) -> list[tuple[Inspection, Reading]]:
         """Return its readings, latest first, less failed attempts that a better one replaced."""
         pairs = [(each, reading) for each in self.inspections[::-1] for reading in each.readings]
-        failed = [reading.headline.kind in (INVALID, INCONCLUSIVE) for _, reading in pairs]
-        made = {pair[1].stream.sensor for pair, bad in zip(pairs, failed, strict=True) if not bad}
-        return [
-            pair
-            for pair, bad in zip(pairs, failed, strict=True)
-            if not bad or pair[1].stream.sensor not in made
-        ]
+        made = {reading.is_sound for _, reading in pairs if not reading.failed}
+        return [pair for pair in pairs if not pair[1].failed or pair[1].is_sound not in made]
+
+    def worst(self) -> tuple[Inspection, Reading]:
+        """Return its most urgent reading."""
+        return min(self.readings(), key=lambda pair: KINDS.index(pair[1].headline.kind))
+
+    def result(self) -> str:
+        """Return its most urgent reading in a few words."""
+        record, reading = self.worst()
+        source = record.other_source_of(reading)
+        return reading.headline.title + (f" ({source})" if source else "")
 
 
 def in_order(inspections: Iterable[Inspection]) -> list[Timed]:

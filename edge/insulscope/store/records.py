@@ -5,11 +5,12 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from insulscope.sensors import Sensor, StreamFormat
 from insulscope.summary import Finding, Summary
-from insulscope_handheld.headlines import KINDS, Headline, headline
+from insulscope_handheld.headlines import INCONCLUSIVE, INVALID, Headline, headline
 
 
 def asset_name(typed: str) -> str:
@@ -90,6 +91,16 @@ class Reading:
         }
 
     @property
+    def is_sound(self) -> bool:
+        """Whether it came through the air."""
+        return self.stream.sensor is not Sensor.LEAKAGE
+
+    @property
+    def failed(self) -> bool:
+        """Whether it says nothing either way."""
+        return self.headline.kind in (INVALID, INCONCLUSIVE)
+
+    @cached_property
     def headline(self) -> Headline:
         """The binding findings in the handheld's words."""
         findings = self.binding_findings.items()
@@ -128,11 +139,9 @@ class Inspection:
         """Whether any of its signals came from the simulator."""
         return any(reading.stream.simulated for reading in self.readings)
 
-    @property
-    def headline(self) -> Headline:
-        """The most urgent of its readings' headlines."""
-        said = [reading.headline for reading in self.readings]
-        return min(said, key=lambda each: KINDS.index(each.kind), default=headline([]))
+    def other_source_of(self, reading: Reading) -> str | None:
+        """Return the crew's mark if it bears on this reading: a lamp explains no leakage."""
+        return self.other_source if reading.is_sound else None
 
     def to_json(self) -> str:
         """Return the record as it is stored."""

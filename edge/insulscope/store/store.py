@@ -11,7 +11,6 @@ from insulscope.store.evidence import Evidence, Signal
 from insulscope.store.history import in_order, visits
 from insulscope.store.patrol import Patrol
 from insulscope.store.records import Inspection
-from insulscope_handheld.headlines import KINDS
 
 
 class Store:
@@ -36,12 +35,14 @@ class Store:
         """Return the inspection that was saved under that key, if any."""
         return next(iter(self._select("WHERE key = ?", key)), None)
 
-    def save(self, inspection: Inspection, signals: Sequence[Signal]) -> bool:
+    def save(
+        self, inspection: Inspection, signals: Sequence[Signal], *, overwrite: bool = False
+    ) -> bool:
         """Store it with one signal for each reading; it is on the disk when this returns.
 
-        Return False, and change nothing, if its key is already here.
+        Return False, and change nothing, if its key is already here and is not to be overwritten.
         """
-        if self.find(inspection.key):
+        if not overwrite and self.find(inspection.key):
             return False
         # Evidence goes first, so that no record can ever name a file that is not whole.
         readings = []
@@ -54,9 +55,9 @@ class Store:
             origin = self.database.get("origin")
             record = replace(inspection, readings=readings, origin=origin, sequence=last + 1)
             row = record.key, origin, record.sequence, record.asset.name, record.to_json()
-            is_new = not self.find(record.key)
+            is_new = overwrite or not self.find(record.key)
             if is_new:
-                self.database.run("INSERT INTO inspections VALUES (NULL, ?, ?, ?, ?, ?)", *row)
+                self.database.run("REPLACE INTO inspections VALUES (NULL, ?, ?, ?, ?, ?)", *row)
         return is_new
 
     def inspections(self, asset: str | None = None) -> list[Inspection]:
@@ -66,12 +67,7 @@ class Store:
     def last_result(self, asset: str, *, simulated: bool = False) -> str:
         """Return the last visit's headline, or "". Real and simulated visits never mix."""
         records = [each for each in self.inspections(asset) if each.simulated == simulated]
-        if not records:
-            return ""
-        readings = visits(in_order(records))[-1].readings()
-        record, reading = min(readings, key=lambda pair: KINDS.index(pair[1].headline.kind))
-        source = f" ({record.other_source})" if record.other_source else ""
-        return reading.headline.title + source
+        return visits(in_order(records))[-1].result() if records else ""
 
     def baseline(self, device: str) -> Any:
         """Return what was kept for that microphone, or None."""

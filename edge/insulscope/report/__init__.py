@@ -1,0 +1,50 @@
+"""Reports on data folders: a page for planners, and CSV and GeoJSON for other systems."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from insulscope.errors import UserError
+from insulscope.report.assessment import Assessment, Missed, assess, missed
+from insulscope.report.exports import to_csv, to_geojson
+from insulscope.report.rules import DEFAULT_RULES, read_rules
+from insulscope.store.archive import read_archive
+
+_SUFFIXES = (".html", ".htm", ".csv", ".geojson")
+# How each kind of report starts.
+_OUR_OWN = re.compile(
+    rb'inspection report \S+ insulscope</title>|asset,rank,action,result|"generator": "insulscope"'
+)
+
+
+def write_report(
+    folders: Sequence[Path], out: Path, rules_path: Path = DEFAULT_RULES
+) -> tuple[list[Assessment], list[Missed]]:
+    """Write the kind of report that the name ends in, whole or not at all. Return what it says."""
+    suffix = out.suffix.lower()
+    if suffix not in _SUFFIXES:
+        raise UserError(f"{out}: end the report's name in .html, .csv or .geojson.")
+    if out.exists():
+        with out.open("rb") as file:
+            start = file.read(1000)
+        # It could be a route, the rules or a recording.
+        if start and not _OUR_OWN.search(start):
+            raise UserError(f"{out} exists and is no earlier report. Choose another name.")
+    rules, archive = read_rules(rules_path), read_archive(folders)
+    found = assess(archive, rules), missed(archive)
+    if suffix.startswith(".htm"):
+        from insulscope.report.page import to_html
+
+        text = to_html(archive, *found, rules)
+    else:
+        text = (to_csv if suffix == ".csv" else to_geojson)(archive, *found)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    draft = out.with_name(f".{os.urandom(8).hex()}.part")
+    try:
+        draft.write_bytes(text.encode("utf-8", "replace"))
+        draft.replace(out)
+    except OSError as error:
+        draft.unlink(missing_ok=True)
+        raise UserError(f"Cannot write {out}: {error.strerror}.") from None
+    return found

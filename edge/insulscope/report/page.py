@@ -1,0 +1,82 @@
+"""The report as one HTML page."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from insulscope import pages
+from insulscope.errors import UserError, explain
+from insulscope.progress import progress
+from insulscope.report import sketch
+from insulscope.report.assessment import Assessment, Missed
+from insulscope.report.exhibits import Exhibit, exhibit
+from insulscope.report.levels import conditions
+from insulscope.report.rules import Rule
+from insulscope.store.archive import Archive
+from insulscope.store.labels import label_text
+from insulscope.store.text import build, when
+
+TITLE = "Insulator inspection report"
+_USUAL_ACTIONS = ("replace", "wash", "revisit")
+_MOST_EXHIBITS = 100
+_MOST_THREADS = 8
+
+
+def to_html(
+    archive: Archive, assessments: Sequence[Assessment], missed: Sequence[Missed], rules: list[Rule]
+) -> str:
+    """Return the page, with the evidence of the worst hundred."""
+    worst = [each for each in assessments if each.needs_action][:_MOST_EXHIBITS]
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
+        shown = threads.map(partial(_exhibit, archive), worst)
+        exhibits = list(progress(shown, "evidence", len(worst)))
+    # The headline figures count simulated assets only if there are no others.
+    simulated = bool(assessments) and all(each.record.simulated for each in assessments)
+    ranked = list(enumerate(assessments, 1))
+    counted = [pair for pair in ranked if pair[1].record.simulated == simulated]
+    work = [pair for pair in counted if pair[1].needs_action]
+    quiet = [each for _, each in counted if not each.needs_action]
+    records = [one for _, each in counted for visit in each.history for one in visit.inspections]
+    on_map = [
+        *((each.asset, each.rule.action, rank) for rank, each in work),
+        *((each.asset, "missed", 0) for each in missed),
+        *((each.asset, "none", 0) for each in quiet),
+    ]
+    return pages.render(
+        __package__,
+        "report.html",
+        title="SIMULATED: " * simulated + TITLE,
+        archive=archive,
+        simulated=simulated,
+        records=records,
+        days=sorted({each.time.date() for each in records if each.clock_trusted}),
+        actions=dict.fromkeys(_USUAL_ACTIONS, 0) | Counter(each.rule.action for _, each in work),
+        work=work,
+        missed=missed,
+        quiet=quiet,
+        set_apart=ranked[len(counted) :],
+        exhibits=dict(
+            zip((rank for rank, each in ranked if each.needs_action), exhibits, strict=False)
+        ),
+        ranked=dict(ranked),
+        rules=rules,
+        on_map=on_map,
+        map=sketch.sketch([asset for asset, _, _ in on_map]),
+        map_size=(sketch.WIDTH, sketch.HEIGHT),
+        when=when,
+        build=build,
+        label_text=label_text,
+        conditions=conditions,
+    )
+
+
+def _exhibit(archive: Archive, assessment: Assessment) -> Exhibit | str:
+    """Return the exhibit, or why there is none."""
+    reading = assessment.reading
+    try:
+        found = reading.evidence and exhibit(archive.evidence_for(reading.evidence), reading)
+    except (UserError, OSError) as error:
+        return explain(error)
+    return found or "Too little signal was kept to show."

@@ -1,0 +1,89 @@
+"""The table that gives each result an action and a rank: the first rule that fits wins."""
+
+import operator
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from insulscope.errors import UserError
+from insulscope.routes import read_rows
+from insulscope.tables import parse_number
+from insulscope_handheld.headlines import KINDS
+
+DEFAULT_RULES = Path(__file__).with_name("rules.csv")
+NO_ACTION = "none"
+_STATES = (*KINDS, "other source", "over limit", "repeated", "earlier finding")
+_WORDS = ("found", "weather", "material")
+_NUMBERS = ("rise_db", "above_structure_db", "level_dbfs", "peak_ma", "rms_ma", "thd_percent", "kv")
+_COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What rules can ask about one reading."""
+
+    states: set[str]
+    words: dict[str, set[str]]
+    numbers: dict[str, float | None]
+
+
+@dataclass(frozen=True)
+class Rule:
+    """One row. `rank` counts from 1."""
+
+    rank: int
+    when: str
+    action: str
+    why: str
+    tests: tuple[Callable[[Facts], bool], ...] = ()
+
+    def fits(self, facts: Facts) -> bool:
+        """Tell whether every one of its conditions holds."""
+        return all(test(facts) for test in self.tests)
+
+
+def read_rules(path: Path) -> list[Rule]:
+    """Return the table's rules, then two that catch the rest, so that no edit hides a finding."""
+    rules: list[Rule] = []
+
+    def add(when: str, action: str, why: str, where: str = "") -> None:
+        when = " ".join(when.lower().split())
+        tests = tuple(_test(part.strip(), where) for part in when.split("&"))
+        rules.append(Rule(len(rules) + 1, when, action.lower(), why, tests))
+
+    for row in read_rows(path, dict.fromkeys(("when", "action", "why"), ()), ("when", "action")):
+        where = f"{path}, row {row.line}"
+        if not row.cells["action"]:
+            raise UserError(f"{where}: 'action' is empty. Name one, or write {NO_ACTION}.")
+        add(row.cells["when"], row.cells["action"], row.cells["why"], where)
+    add("not nothing detected", "review", "No rule covers this result.")
+    add(
+        "nothing detected", NO_ACTION, "A dry puncture is silent, so this is no clearance to climb."
+    )
+    return rules
+
+
+def _test(condition: str, where: str) -> Callable[[Facts], bool]:
+    if condition.startswith("not "):
+        opposite = _test(condition.removeprefix("not "), where)
+        return lambda facts: not opposite(facts)
+    if condition in _STATES:
+        return lambda facts: condition in facts.states
+    parts = re.fullmatch(r"(\w+) ?([<>]=?|=) ?(.+)", condition)
+    name, sign, value = parts.groups() if parts else ("", "", "")
+    if name in _WORDS and sign == "=":
+        wanted = set(value.split(" or "))
+        return lambda facts: not wanted.isdisjoint(facts.words[name])
+    if name in _NUMBERS and sign in _COMPARISONS:
+        return partial(_compare, name, sign, parse_number(value, where))
+    raise UserError(
+        f"{where}: {condition!r} is no condition. Use one of {', '.join(_STATES)}; or "
+        f"{', '.join(_WORDS)} with =; or {', '.join(_NUMBERS)} with < or >. Join them with &."
+    )
+
+
+def _compare(name: str, sign: str, limit: float, facts: Facts) -> bool:
+    value = facts.numbers.get(name)
+    return value is not None and _COMPARISONS[sign](value, limit)

@@ -1,0 +1,90 @@
+"""Records what insulators turned out to be."""
+
+import difflib
+from collections.abc import Mapping
+from pathlib import Path
+
+from insulscope.errors import UserError
+from insulscope.store.archive import Archive
+from insulscope.store.dates import parse_date
+from insulscope.store.history import Visit
+from insulscope.store.records import asset_name
+from insulscope.store.text import when
+from insulscope.tables import read_table
+
+# The columns that an exported manifest has for other purposes.
+CIRCUMSTANCES = ("material", "units", "kv", "distance_m", "weather", "date", "simulated")
+_RESERVED = ("file", "specimen", "sensor", "rate", "channel", "unit", "scale", *CIRCUMSTANCES)
+_NOT_TARGETS = ("asset", "visit", "date", "notes")
+
+# A visit, and the label for each target.
+Labelling = tuple[Visit, dict[str, str]]
+
+
+def visits_of(archive: Archive, typed: str, where: str = "") -> list[Visit]:
+    """Return an asset's real visits or, if it has none, its simulated ones."""
+    name = asset_name(typed)
+    if found := archive.histories.get((name, False)) or archive.histories.get((name, True)):
+        return found
+    known = {each.casefold(): each for each, _ in archive.histories}
+    close = difflib.get_close_matches(name.casefold(), known, 1)
+    hint = f"Did you mean {known[close[0]]!r}?" if close else "Check its name."
+    raise UserError(f"{where}{name!r} has no saved inspection. {hint}")
+
+
+def labelling(
+    archive: Archive, asset: str, visit: str, labels: Mapping[str, str], where: str = ""
+) -> Labelling:
+    """Check labels for one visit, named by its date or number, or by "" if it is the only one."""
+    plain = {_plain(target): _plain(label) for target, label in labels.items()}
+    for target in plain:
+        if not target or target in _RESERVED:
+            raise UserError(f"{where}{target!r} cannot name a target. Try perforated=yes.")
+    visits = chosen = visits_of(archive, asset, where)
+    if visit.isdecimal() and len(visit) < len("YYYYMMDD"):
+        chosen = [each for number, each in enumerate(visits, 1) if number == int(visit)]
+    elif visit:
+        day = parse_date(visit, f"{where}visit").date()
+        chosen = [each for each in visits if day in (one.time.date() for one in each.inspections)]
+    if len(chosen) != 1:
+        # After a wash or a swap the label no longer holds, so the latest is no safe guess.
+        listed = ", ".join(f"{n} on {when(x.inspections[0])}" for n, x in enumerate(visits, 1))
+        raise UserError(
+            f"{where}Say which visit to {asset!r} this describes, by its number or date, with "
+            f"{'a column `visit`' if where else '--visit'}. It has: {listed}."
+        )
+    return chosen[0], plain
+
+
+def read_labellings(archive: Archive, path: Path) -> list[Labelling]:
+    """Read a table of `asset`, perhaps `visit` or `date`, and a column for each target."""
+    table = read_table(path, (*_NOT_TARGETS, "perforated", "contaminated", "icing", "label"))
+    targets = [column for column in table.columns if column not in _NOT_TARGETS]
+    if "asset" not in table.columns or not targets or not table.rows:
+        raise UserError(f"{path} needs a column 'asset', one for each target, and a row or more.")
+    return [
+        labelling(
+            archive,
+            row.cells["asset"],
+            row.cells.get("visit") or row.cells.get("date", ""),
+            {target: row.cells[target] for target in targets if row.cells[target]},
+            f"{path}, row {row.line}: ",
+        )
+        for row in table.rows
+    ]
+
+
+def label_text(labels: Mapping[str, str]) -> str:
+    """Return such as `perforated=yes, contaminated=no`."""
+    return ", ".join(f"{target}={label}" for target, label in labels.items())
+
+
+def visit_line(archive: Archive, visit: Visit) -> str:
+    """Return the asset, date, result and labels of a visit."""
+    first, labels = visit.inspections[0], label_text(archive.labels_of(visit)) or "no labels"
+    mark = " [SIMULATED]" if first.simulated else ""
+    return f"{first.asset.name}  {when(first)}  {visit.result()}{mark}  {labels}"
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.lower().split())
