@@ -89,7 +89,7 @@ def _overridden(settings: Settings, arguments: argparse.Namespace) -> Settings:
         raise UserError("There is one sound input. Choose --sensor ultrasound or heterodyne.")
     if kind := next(iter(wanted - {Sensor.LEAKAGE}), None):
         if kind is not sound.sensor:
-            sound = replace(sound, sensor=kind, device="", rate_hz=None)  # type: ignore[arg-type]
+            sound = replace(sound, sensor=kind, device="", rate_hz=None)
         source = "microphone" if sound.source == "off" else sound.source
         sound = replace(sound, source="simulator" if arguments.simulate else source)
     else:

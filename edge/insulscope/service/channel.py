@@ -46,6 +46,11 @@ class Channel:
         info = protocol.SensorInfo(self.sensor, window_ms, self._timed_windows, simulated)
         return info, self._pipeline.checks
 
+    @property
+    def measuring(self) -> bool:
+        """Whether the next window belongs to a timed measurement."""
+        return self.take is not None and self._index < self._timed_windows
+
     def restart(self, measurement: int, asset: Asset | None, *, timed: bool) -> None:
         """Begin a measurement that holds nothing heard earlier."""
         self._measurement, self._asset = measurement, asset
@@ -86,7 +91,7 @@ class Channel:
         self._prepare()
         if self.take and not self.take.windows:
             self.take = self._new_take()
-        elif self.take and self._index < self._timed_windows:
+        elif self.measuring:
             self.spoilt = True
         self.spoilt = self.spoilt or setup != self.setup
 
@@ -137,7 +142,7 @@ class Channel:
         messages: list[protocol.Record] = []
         for row, samples in enumerate(run.samples):
             votes = [ballots.votes[row] for ballots in decisions.ballots]
-            if self.take and self._index < self._timed_windows:
+            if self.take and self.measuring:
                 self.take.windows[self._index] = samples, votes
             values = {name: each[row] for name, each in readings.items() if each}
             messages.append(self._window(votes, values, decisions.mains_hz[row]))

@@ -94,4 +94,6 @@ class Clerk:
         return self._store
 
     def _disk_is_full(self) -> bool:
-        return free_bytes(self._folder) < DISK_FULL_BYTES
+        with contextlib.suppress(OSError):
+            return free_bytes(self._folder) < DISK_FULL_BYTES
+        return False

@@ -92,10 +92,11 @@ class Service:
         messages: list[protocol.Record] = []
         fresh: list[Floats] = []
         for event in channel.source.drain():
+            # A timed measurement shows its windows as one result, so it takes them however late.
+            is_live = not channel.measuring
             news = channel.handle(event)
             if isinstance(event, Block):
-                # A timed measurement counts its windows however late, as it shows them as one.
-                if not channel.take and self._clock() - event.captured_s > STALE_S:
+                if is_live and self._clock() - event.captured_s > STALE_S:
                     continue
                 fresh.append(event.samples)
             messages += news
@@ -113,4 +114,5 @@ class Service:
         sources = [channel.source for channel in self._channels]
         wakeups = [self.clerk.wakeup, *(source.wakeup for source in sources if source.wakeup)]
         waits_s = [LONGEST_WAIT_S, self._beat_s - self._clock(), *(s.wait_s() for s in sources)]
-        select.select([*wakeups, *self.link.wire.fds], [], [], max(min(waits_s), 0))
+        fds = [wakeup.fileno() for wakeup in wakeups] + self.link.wire.fds
+        select.select(fds, [], [], max(min(waits_s), 0))

@@ -27,7 +27,10 @@ class Notices:
 
     def check(self) -> None:
         """Look at the disk, the supply and the clock."""
-        self._health = self._monitor.warnings()
+        try:
+            self._health = self._monitor.warnings()
+        except OSError:
+            self._health = ["disk error"]
         before_s, self._epoch_s = self._epoch_s, _epoch_s()
         if abs(self._epoch_s - before_s) > CLOCK_JUMP_S:
             self.warn("clock jumped")
