@@ -3,6 +3,7 @@
 import contextlib
 import difflib
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -39,7 +40,8 @@ def listed(paths: Iterable[Path], options: ReadOptions) -> list[tuple[Path, Read
             # From the file's own folder to one above what was named, as in DATASET/LABEL.
             whole = path.resolve()
             folders = whole.parents[: max(len(path.parts) - len(top.parts), 1) + 1]
-            rows = next(filter(None, (rows_in(folder).get(whole) for folder in folders)), {"": {}})
+            found = (rows_in(folder).get(whole) for folder in folders)
+            rows: Rows = next(filter(None, found), {"": {}})
             for place, cells in rows.items():
                 if path == top:
                     own = replace(row_options(cells, ReadOptions(), place), **given)
@@ -93,7 +95,7 @@ def find_file(folder: Path, name: str, place: str) -> Path:
     found = folder
     for part in Path(name).parts:
         beside = sorted(path.name for path in found.iterdir()) if found.is_dir() else []
-        alike = [each for each in beside if each.casefold() == part.casefold()]
+        alike = [each for each in beside if _folded(each) == _folded(part)]
         if len(alike) != 1 and not (found / part).exists():
             best = difflib.get_close_matches(part, beside, 1)
             hint = f"Did you mean '{best[0]}'?" if best else "Correct the row, or remove it."
@@ -102,6 +104,11 @@ def find_file(folder: Path, name: str, place: str) -> Path:
     if not found.is_file():
         raise UserError(f"{place}: '{name}' is a folder. Give each recording a row of its own.")
     return found
+
+
+def _folded(name: str) -> str:
+    # macOS stores an accent apart from its letter.
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def row_options(cells: Mapping[str, str], options: ReadOptions, place: str) -> ReadOptions:

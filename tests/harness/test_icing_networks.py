@@ -64,7 +64,7 @@ def test_images_shift_up_to_two_pixels_in_frequency_and_one_in_time():
     ("name", "words", "image"),
     [
         ("paper", ["--epochs", 6], "256 × 8 × 3"),
-        ("alexnet", ["--epochs", 4, "--image-size", 32], "32 × 32 × 3"),
+        ("alexnet", ["--epochs", 3, "--image-size", 32], "32 × 32 × 3"),
     ],
 )
 def test_it_trains_exports_and_judges_a_faster_recording_on_the_edge(

@@ -61,7 +61,7 @@ class Dataset:
 
     def column(self, typed: str) -> str:
         """Return the column that the user means, or raise UserError with the nearest spelling."""
-        name, choices = plain(typed), (*self.columns, "specimen", "file")
+        name, choices = plain(typed.casefold()), (*self.columns, "specimen", "file")
         if name not in choices:
             raise UserError(f"{self.folder} has no column '{name}'. {suggestion(name, choices)}")
         return name

@@ -52,6 +52,7 @@ def list_manifest(manifest: Path, options: ReadOptions) -> list[Listing]:
     if not rows:
         raise UserError(f"{manifest} lists no recordings. Add a row for each.")
     names_specimens = any(cells.get("specimen") for cells in rows.values())
+    others = [column for column in columns if column not in _OWN_COLUMNS]
     listings = []
     for place, cells in rows.items():
         for column in ("file", "specimen") if names_specimens else ("file",):
@@ -65,7 +66,7 @@ def list_manifest(manifest: Path, options: ReadOptions) -> list[Listing]:
                 name=f"{name}, channel {cells['channel']}" if cells.get("channel") else name,
                 place=place,
                 specimen=names.plain(cells["specimen"]) if names_specimens else None,
-                columns={c: names.plain(cells[c]) for c in columns if c not in _OWN_COLUMNS},
+                columns={names.plain(c): names.plain(cells[c]) for c in others},
             )
         )
     return listings

@@ -1,6 +1,8 @@
 """How the names of columns and labels are compared, and what the well-known ones mean."""
 
 import difflib
+import re
+import unicodedata
 from collections.abc import Iterable
 
 KNOWN_TARGETS = ("label", "perforated", "contaminated", "icing")
@@ -18,7 +20,14 @@ GROUPINGS = frozenset(
 
 def plain(text: str) -> str:
     """Return the spelling that is compared and shown: lower case, with single spaces."""
-    return " ".join(text.lower().split())
+    spelling = " ".join(unicodedata.normalize("NFKC", text).lower().split())
+    # A spreadsheet may write one whole number as 10 and the next as 10.0.
+    return re.sub(r"^(-?\d+)[.,]0$", r"\1", spelling)
+
+
+def bare(label: str) -> str:
+    """Return a label without the punctuation that people type in several ways."""
+    return re.sub(r"(?<=[^\W\d])[ _-]+(?=\w)|[.,;]+$", "", label)
 
 
 def is_grouping(column: str) -> bool:

@@ -1,6 +1,5 @@
 """Which columns a model should learn, with their labels and the one that is normal."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -39,10 +38,13 @@ def choose_targets(
 
 
 def labels_in(dataset: Dataset, column: str) -> list[str]:
-    """Return the labels that a column holds, or raise UserError if a recording has none."""
+    """Return the labels that a column holds, or raise UserError if a recording's is in doubt."""
+    spellings: dict[str, str] = {}
     for entry in dataset.entries:
-        if not entry.value(column):
+        if not (label := entry.value(column)):
             raise UserError(f"{entry.place}: '{column}' is empty. Label the row or remove it.")
+        if (first := spellings.setdefault(names.bare(label), label)) != label:
+            raise UserError(f"{entry.place}: is '{label}' the same as '{first}'? Spell it one way.")
     return sorted(set(dataset.values(column)))
 
 
@@ -88,8 +90,10 @@ def _parse_normal(text: str, columns: list[str]) -> tuple[str, str]:
 
 
 def _default_normal(labels: Sequence[str]) -> str | None:
-    spellings = {re.sub("[ _]", "-", label): label for label in labels}
-    return next((spellings[word] for word in names.NORMAL_LABELS if word in spellings), None)
+    spellings = {names.bare(label): label for label in labels}
+    return next(
+        filter(None, (spellings.get(names.bare(word)) for word in names.NORMAL_LABELS)), None
+    )
 
 
 def _target(dataset: Dataset, column: str, normal: str | None) -> Target:

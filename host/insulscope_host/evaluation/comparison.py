@@ -99,7 +99,7 @@ def compare(laboratory: Laboratory, targets: tuple[Target, ...], plan: Plan) -> 
         raise UserError("--sweep is the ultrasound paper's, and these recordings are leakage.")
     notes = cautions(dataset, targets)
     groups = _groups(dataset, targets, plan.per, notes)
-    splits = {
+    splits: dict[str, list[_Split]] = {
         BY_SPECIMEN: _specimen_splits(dataset, targets, groups, plan, notes),
         BY_WINDOW: [(targets, members, PAPER_TRAIN_SHARE) for members in groups.values()],
     }

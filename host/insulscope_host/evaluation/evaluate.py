@@ -63,7 +63,7 @@ def evaluate(model: Model, dataset: Dataset, by: Sequence[str] = ()) -> Evaluati
     dataset, overlap = _unseen(model, dataset)
     traces: defaultdict[str, list[Trace]] = defaultdict(list)
     untaught: dict[str, dict[str, dict[str, int]]] = {}
-    invalid = {}
+    invalid: dict[str, Status] = {}
     for entry, (status, answers) in for_each_entry(dataset, "recordings", _judge, model):
         if status is not Status.OK:
             invalid[entry.name] = status
