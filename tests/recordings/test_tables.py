@@ -1,3 +1,4 @@
+import openpyxl
 import pytest
 
 from insulscope.errors import UserError
@@ -39,6 +40,14 @@ def test_rows_know_their_lines(tmp_path):
 def test_a_lone_column_keeps_its_spaces(tmp_path):
     table = read_table(saved(tmp_path, "My file list\nfile\na 1.wav\n"), KNOWN)
     assert [row.cells for row in table.rows] == [{"file": "a 1.wav"}]
+
+
+def test_a_workbook_keeps_the_zeros_that_it_shows(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["A2"] = "specimen", 7
+    book.active["A2"].number_format = "000"
+    book.save(tmp_path / "a.xlsx")
+    assert read_table(tmp_path / "a.xlsx", KNOWN).rows[0].cells == {"specimen": "007"}
 
 
 def test_a_workbook_is_read_from_the_sheet_that_fits(tmp_path):

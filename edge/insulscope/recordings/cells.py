@@ -12,6 +12,7 @@ from insulscope.recordings.layout import CLOCK, NO_VALUE
 from insulscope.tables.numbers import to_number, why_no_number
 
 _DAY_S = 86_400
+_STAMP_CHARACTERS = 40
 
 
 def numbers(column: Any, decimal_mark: str) -> Doubles:
@@ -66,7 +67,7 @@ class Clock:
                 column, format="ISO8601", utc=True, errors="coerce", cache=False
             )
             return np.asarray((moments - self._origin).dt.total_seconds(), np.float64)
-        seconds = np.array([time_of_day_s(str(cell)) for cell in column.tolist()])
+        seconds = times_of_day_s(column.tolist())
         known = ~np.isnan(seconds)
         steps_s = np.nan_to_num(np.diff(seconds[known], prepend=self._last_s))
         seconds[known] -= _DAY_S * np.cumsum(np.minimum(np.round(steps_s / _DAY_S), 0))
@@ -74,10 +75,26 @@ class Clock:
         return seconds
 
 
-def time_of_day_s(cell: str) -> float:
-    """Return the seconds since midnight, or NaN."""
-    if not (clock := CLOCK.match(cell.strip()[:60])):
-        return np.nan
-    hours, minutes, seconds, fraction, half = clock.groups("")
-    hour = int(hours or 0) % 12 + 12 * (half in "Pp") if half else int(hours or 0)
-    return 3600 * hour + 60 * int(minutes) + float(f"{seconds}.{fraction}")
+def times_of_day_s(cells: list[Any]) -> Doubles:
+    """Return the seconds since midnight, or NaN. Stamps of one shape are read together."""
+    codes = np.array(cells, f"U{_STAMP_CHARACTERS}").view(np.uint32).reshape(len(cells), -1)
+    digits = codes - ord("0")
+    shapes = codes - digits * (digits < 10)
+    # Neighbours mostly share a shape, so only the first of each run is turned into text.
+    starts = np.flatnonzero(np.append(True, (shapes[1:] != shapes[:-1]).any(axis=1)))
+    run_shapes, texts = pd.factorize(shapes[starts].view(f"U{_STAMP_CHARACTERS}").ravel())
+    row_shapes = np.repeat(run_shapes, np.diff(starts, append=len(cells)))
+    seconds = np.full(len(cells), np.nan)
+    for shape, text in enumerate(texts):
+        if clock := CLOCK.match(text.rstrip()):
+            rows = np.flatnonzero(row_shapes == shape)
+            hours, minutes, whole, fraction = (
+                digits[rows, start:end] @ 10.0 ** np.arange(end - start)[::-1]
+                for start, end in map(clock.span, range(1, 5))
+            )
+            if clock[5]:
+                hours = hours % 12 + 12 * (clock[5] in "Pp")
+            seconds[rows] = (
+                3600 * hours + 60 * minutes + whole + fraction / 10 ** len(clock[4] or "")
+            )
+    return seconds

@@ -11,7 +11,7 @@ import pandas as pd
 
 from insulscope.arrays import Doubles, Flags
 from insulscope.errors import UserError
-from insulscope.recordings.cells import Clock, misread, numbers, time_of_day_s, words_in
+from insulscope.recordings.cells import Clock, misread, numbers, times_of_day_s, words_in
 from insulscope.recordings.layout import MAX_LINE_CHARACTERS, Kind, Layout, too_long
 from insulscope.tables.numbers import to_number
 
@@ -140,7 +140,7 @@ class RowParser:
 
     def _segment_start_s(self) -> tuple[float, float]:
         x0_s = to_number(self._labels.get("X0", ""), ".,") or 0
-        return x0_s, time_of_day_s(self._labels.get("Time", ""))
+        return x0_s, float(times_of_day_s([self._labels.get("Time", "")])[0])
 
 
 def _ragged(line: int) -> UserError:

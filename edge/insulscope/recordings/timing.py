@@ -35,6 +35,8 @@ def simplest(value: float, tolerance: float) -> float:
 
 def measure(times: Chunks, stated_rate_hz: float | None) -> Timing:
     """Return the timing of a column of seconds. A stated rate stands if the stamps bear it out."""
+    if even := _plainly_even(times):
+        return Timing(_rate_hz(*even, stated_rate_hz))
     interval_s, rows_seen, seconds_seen, steps_seen, longest_s = 0.0, 0, 0.0, 0, 0.0
     gap_rows, gap_steps_s, gap_counts = [], [], []
     for rows, stamps in _runs(times):
@@ -64,12 +66,29 @@ def measure(times: Chunks, stated_rate_hz: float | None) -> Timing:
     stray_s = _largest_stray_s(times, interval_s, gap_rows)
     if not stray_s <= 1.01 * longest_s + _CLOCK_DRIFT * seconds_seen:
         return uneven
-    tolerance = max(2 * min(stray_s, interval_s) / seconds_seen, 2e-7)
-    rate_hz = simplest(1 / interval_s, min(tolerance, 1e-3))
-    if stated_rate_hz and abs(stated_rate_hz * interval_s - 1) <= tolerance:
-        rate_hz = stated_rate_hz
+    rate_hz = _rate_hz(interval_s, min(stray_s, interval_s) / seconds_seen, stated_rate_hz)
     missing = np.clip(np.array(gap_steps_s) * rate_hz - gap_counts, 1, 1e15).round().astype(int)
     return Timing(rate_hz, gaps=list(zip(gap_rows, missing.tolist(), strict=True)))
+
+
+def _rate_hz(interval_s: float, error_share: float, stated_rate_hz: float | None) -> float:
+    tolerance = max(2 * error_share, 2e-7)
+    if stated_rate_hz and abs(stated_rate_hz * interval_s - 1) <= tolerance:
+        return stated_rate_hz
+    return simplest(1 / interval_s, min(tolerance, 1e-3))
+
+
+def _plainly_even(times: Chunks) -> tuple[float, float] | None:
+    """Return the interval and its relative error if all steps are equal, as they usually are."""
+    low_s, high_s, total_s, count, last = np.inf, 0.0, 0.0, 0, np.empty(0)
+    for chunk in times():
+        with np.errstate(invalid="ignore", over="ignore"):
+            steps_s, last = np.diff(chunk, prepend=last), chunk[-1:]
+        low_s, high_s = steps_s.min(initial=low_s), steps_s.max(initial=high_s)
+        if not 1e-30 < low_s <= high_s < min(1.0001 * low_s, 1e30):
+            return None
+        total_s, count = total_s + float(steps_s.sum()), count + len(steps_s)
+    return (total_s / count, float(high_s - low_s) / total_s) if count else None
 
 
 def _runs(times: Chunks) -> Iterator[tuple[Ints, Doubles]]:

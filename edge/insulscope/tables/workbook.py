@@ -41,15 +41,22 @@ def _rows(sheet: Any) -> Iterator[list[str]]:
     # Some programs state a wrong size, which would cut the sheet short.
     sheet.reset_dimensions()
     try:
-        for count, row in enumerate(sheet.iter_rows(values_only=True)):
+        for count, row in enumerate(sheet.iter_rows()):
             if count > _EXCEL_ROWS:
                 raise ValueError("more rows than Excel has")
-            cells = ["" if value is None else str(value).strip() for value in row]
+            cells = [_text(cell) for cell in row]
             while cells and not cells[-1]:
                 cells.pop()
             yield cells
     except Exception as error:
         raise _damaged() from error
+
+
+def _text(cell: Any) -> str:
+    # The format 000 shows asset 7 as 007.
+    if type(cell.value) is int and not cell.number_format.strip("0"):
+        return f"{cell.value:0{len(cell.number_format)}}"
+    return "" if cell.value is None else str(cell.value).strip()
 
 
 def _damaged() -> UserError:
