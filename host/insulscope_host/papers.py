@@ -19,7 +19,6 @@ from insulscope_host.evaluation.comparison import Plan, compare
 from insulscope_host.evaluation.evaluate import evaluate
 from insulscope_host.evaluation.protocols import BY_SPECIMEN, BY_WINDOW
 from insulscope_host.evaluation.significance import statistics
-from insulscope_host.evaluation.trials import Laboratory
 from insulscope_host.reports.comparison import comparison_report
 from insulscope_host.reports.document import Report
 from insulscope_host.reports.evaluation import evaluation_report
@@ -104,7 +103,7 @@ class Study:
 
     def _compare(self, dataset: Dataset, plan: Plan) -> Report:
         targets = choose_targets(dataset)
-        results = compare(Laboratory(dataset, self.folder / "progress"), targets, plan)
+        results = compare(dataset, targets, plan, self.folder / "progress")
         return comparison_report(results, dataset, targets, plan.by)
 
     def _evaluate(self, dataset: Dataset) -> Report:

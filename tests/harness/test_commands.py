@@ -167,6 +167,8 @@ def test_compare_shows_only_what_two_specimens_allow(cli, tmp_path):
     for seed, ((perforated, contaminated), rms) in enumerate(RMS.items()):
         write_noise(tmp_path / f"{seed}.wav", seed, rms, seconds=0.25)
         rows.append(f"{seed}.wav,{perforated},{perforated},{contaminated},{seed // 2}")
+    write_noise(tmp_path / "dead.wav", 0, rms=0)
+    rows.append("dead.wav,third,no,no,0")
     words = ("--architecture", "paper", "--epochs", 1, "--progress", tmp_path / "progress")
     result = json_of(cli, "compare", write_manifest(tmp_path, *rows), *words)
     by_specimen, by_window = (list(each["targets"]) for each in result["results"])
@@ -176,6 +178,7 @@ def test_compare_shows_only_what_two_specimens_allow(cli, tmp_path):
     )
     said = " ".join(result["cautions"])
     assert "Too few specimens to split 'perforated'" in said
+    assert "Left out, with no valid window: dead.wav" in said
     assert "'perforated' coincides with 'day'" in said
     refused = cli("compare", tmp_path, *words, "--target", "perforated", "--protocol", "specimen")
     assert "Too few specimens" in refused.err

@@ -57,7 +57,6 @@ def run(arguments: argparse.Namespace) -> int:
     # TensorFlow takes seconds to load, so a fault in the dataset is reported first.
     from insulscope_host.architectures.base import TrainingOptions
     from insulscope_host.evaluation.comparison import Plan, compare
-    from insulscope_host.evaluation.trials import Laboratory
     from insulscope_host.reports.comparison import comparison_report
 
     plan = Plan(
@@ -72,6 +71,6 @@ def run(arguments: argparse.Namespace) -> int:
         sweep=arguments.sweep,
     )
     folder = arguments.progress or Path.home() / ".cache" / "insulscope" / "compare"
-    comparison = compare(Laboratory(dataset, folder), targets, plan)
+    comparison = compare(dataset, targets, plan, folder)
     report = comparison_report(comparison, dataset, targets, by)
     return dataset_options.deliver(comparison, report, arguments)

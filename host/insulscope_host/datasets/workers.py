@@ -1,11 +1,14 @@
-"""Works through a dataset's recordings on all cores."""
+"""Works through a dataset's recordings."""
 
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from joblib import Parallel, delayed
 
+from insulscope.arrays import Floats
 from insulscope.progress import progress
+from insulscope.recordings import open_recording
+from insulscope.windowing import Windower, batch_samples
 from insulscope_host.datasets.dataset import Dataset, Entry
 
 Result = TypeVar("Result")
@@ -27,3 +30,10 @@ def for_each_entry(
         delayed(work)(entry, *arguments) for entry in entries
     )
     return zip(entries, progress(results, what, len(entries)), strict=True)
+
+
+def valid_windows(entry: Entry) -> Iterator[Floats]:
+    """Yield each run of a recording's valid windows, as (window, sample) samples."""
+    windower = Windower(entry.stream)
+    for block in open_recording(entry.path, entry.options).blocks(batch_samples(entry.stream)):
+        yield from (run.samples for run in windower.push(block) if run.windows)

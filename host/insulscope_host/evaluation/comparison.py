@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -17,6 +18,7 @@ from insulscope_host.datasets import Dataset, Target
 from insulscope_host.datasets.cautions import cautions
 from insulscope_host.datasets.names import listing
 from insulscope_host.datasets.splits import lone_labels, specimen_folds
+from insulscope_host.datasets.workers import valid_windows
 from insulscope_host.evaluation.assessment import (
     Assessment,
     assess,
@@ -92,12 +94,13 @@ class Comparison:
     sweep: list[SweepRow]
 
 
-def compare(laboratory: Laboratory, targets: tuple[Target, ...], plan: Plan) -> Comparison:
+def compare(
+    dataset: Dataset, targets: tuple[Target, ...], plan: Plan, progress_folder: Path
+) -> Comparison:
     """Train and test every model that the plan and the dataset allow."""
-    dataset = laboratory.dataset
     if plan.sweep and dataset.sensor is Sensor.LEAKAGE:
         raise UserError("--sweep is the ultrasound paper's, and these recordings are leakage.")
-    notes = cautions(dataset, targets)
+    dataset, notes = _usable(dataset, targets)
     groups = _groups(dataset, targets, plan.per, notes)
     splits: dict[str, list[_Split]] = {
         BY_SPECIMEN: _specimen_splits(dataset, targets, groups, plan, notes),
@@ -117,6 +120,7 @@ def compare(laboratory: Laboratory, targets: tuple[Target, ...], plan: Plan) -> 
     swept = list(_sweep_trials(dataset, targets, plan)) if plan.sweep else []
     # A cell of the sweep may repeat another trial.
     work = list(dict.fromkeys([*(each for some in trials.values() for each in some), *swept]))
+    laboratory = Laboratory(dataset, progress_folder)
     outcomes = {trial: laboratory.outcome(trial) for trial in progress(work, "models")}
     named = list(filter(None, [plan.per, *plan.by]))
     columns = grouping_columns(dataset, named, [target.name for target in targets])
@@ -143,6 +147,22 @@ def compare(laboratory: Laboratory, targets: tuple[Target, ...], plan: Plan) -> 
 
 _Members = tuple[int, ...]
 _Split = tuple[tuple[Target, ...], _Members, _Members | float]
+
+
+def _usable(dataset: Dataset, targets: Sequence[Target]) -> tuple[Dataset, list[str]]:
+    """Return the recordings that have a valid window, and the cautions about them."""
+    is_valid = np.array([next(valid_windows(each), None) is not None for each in dataset.entries])
+    usable = dataset.subset(np.flatnonzero(is_valid).tolist())
+    for target in targets:
+        if lost := sorted(set(target.labels) - set(usable.values(target.name))):
+            raise UserError(
+                f"{dataset.folder}: '{target.name}' has no valid window of {listing(lost)}. "
+                "Run `insulscope inspect` on those recordings to see why."
+            )
+    notes = cautions(usable, targets)
+    if invalid := np.compress(~is_valid, dataset.values("file")).tolist():
+        notes.append(f"Left out, with no valid window: {listing(invalid, 4)}.")
+    return usable, notes
 
 
 def _groups(

@@ -11,13 +11,11 @@ from scipy import stats
 
 from insulscope.arrays import Doubles, Floats
 from insulscope.errors import UserError
-from insulscope.recordings import open_recording
 from insulscope.sensors import Sensor
-from insulscope.windowing import Windower, batch_samples
 from insulscope_host.datasets import Dataset, Entry, Target
 from insulscope_host.datasets.cautions import cautions
 from insulscope_host.datasets.names import listing
-from insulscope_host.datasets.workers import for_each_entry
+from insulscope_host.datasets.workers import for_each_entry, valid_windows
 from insulscope_host.evaluation.assessment import natural_order
 
 LEVENE_LIMIT = 0.05
@@ -157,16 +155,11 @@ def _values(entry: Entry, most: int, seed: int) -> dict[str, Floats]:
     """Return a recording's values in each of UNITS, from its valid windows, if it has any."""
     # At random, since every nth sample could fall on one phase of the mains.
     rng = np.random.default_rng([seed, *entry.fingerprint.encode()])
-    share, windower = most / entry.samples, Windower(entry.stream)
     samples, squares = [], []
-    for block in open_recording(entry.path, entry.options).blocks(batch_samples(entry.stream)):
-        for run in windower.push(block):
-            if run.windows:
-                raw = run.samples.ravel()
-                samples.append(
-                    raw[rng.choice(raw.size, min(math.ceil(share * raw.size), raw.size), False)]
-                )
-                squares.append(np.square(run.samples).mean(axis=1))
+    for windows in valid_windows(entry):
+        size = min(math.ceil(windows.size * most / entry.samples), windows.size)
+        samples.append(rng.choice(windows.ravel(), size, replace=False))
+        squares.append(np.square(windows).mean(axis=1))
     if not samples:
         return {}
     mean_squares = np.concatenate(squares)

@@ -75,7 +75,7 @@ class Report:
         """Write one HTML file that needs no other."""
         page = render(__package__, "report.html", title=self.title, report=self, banner=SIMULATED)
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(page, encoding="utf-8")
+        path.write_text(page, encoding="utf-8", errors="replace")
 
 
 def percent(share: float | None, interval: tuple[float, float] | None = None) -> str:

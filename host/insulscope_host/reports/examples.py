@@ -10,10 +10,9 @@ from scipy import signal
 from insulscope.arrays import Doubles, Floats
 from insulscope.frontends.paper_leakage import PAPER_RATE_HZ, PaperFilters, spectrogram_db
 from insulscope.pages.figures import BLUE, GREEN, data_uri, drawing
-from insulscope.recordings import open_recording
 from insulscope.sensors import Sensor, StreamFormat
-from insulscope.windowing import Windower, batch_samples
 from insulscope_host.datasets import Dataset, Entry
+from insulscope_host.datasets.workers import valid_windows
 from insulscope_host.reports.document import Plot, Section
 from insulscope_host.reports.plots import PAGE_WIDTH_IN
 
@@ -49,12 +48,9 @@ def examples_section(dataset: Dataset, columns: Sequence[str]) -> Section:
 
 def _example(entry: Entry) -> _Example | None:
     """Return the middle one of the recording's first valid windows."""
-    stream, windower = entry.stream, Windower(entry.stream)
-    blocks = open_recording(entry.path, entry.options).blocks(batch_samples(stream))
-    runs = (run for block in blocks for run in windower.push(block) if run.windows)
-    if (run := next(runs, None)) is None:
+    if (run := next(valid_windows(entry), None)) is None:
         return None
-    windows = run.samples[: len(run.samples) // 2 + 1]
+    windows, stream = run[: len(run) // 2 + 1], entry.stream
     return (_leakage if stream.sensor is Sensor.LEAKAGE else _sound)(windows, stream)
 
 

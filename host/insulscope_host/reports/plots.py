@@ -27,7 +27,7 @@ def confusion_matrices(labels: Sequence[str], panels: dict[str, Scores]) -> str:
     labels = [textwrap.fill(label, 15) for label in labels]
     longest = max(len(line) for label in labels for line in label.splitlines())
     side_in = min(2.0 + 0.3 * len(labels) + 0.05 * longest, PAGE_WIDTH_IN)
-    across = min(len(panels), max(int(PAGE_WIDTH_IN / side_in), 2))
+    across = min(len(panels), 3 if len(panels) > 4 and 3 * side_in < PAGE_WIDTH_IN else 2)
     height_in = 0.85 * side_in * math.ceil(len(panels) / across)
     with drawing(min(1.1 * side_in * across, PAGE_WIDTH_IN), height_in) as figure:
         for axes, (title, scores) in zip(
@@ -85,14 +85,14 @@ def trade_off(result: Assessment) -> str:
 def training_curves(rows: dict[str, list[Curves]]) -> str:
     """Draw a row for each architecture, with a line for each of its models."""
     across = 3 if any("error" in models[0] for models in rows.values()) else 2
-    with drawing(PAGE_WIDTH_IN, 2.1 * len(rows) + 0.2) as figure:
+    with drawing(PAGE_WIDTH_IN, 2.2 * len(rows) + 0.2) as figure:
         grid = figure.subplots(len(rows), across, squeeze=False)
         for panels, (title, models) in zip(grid, rows.items(), strict=True):
             alpha = max(len(models) ** -0.5, 0.25)
             for axes, name in zip(panels, ("loss", "accuracy", "error"), strict=False):
                 for index, curves in enumerate(models):
                     _draw_curves(axes, curves, name, alpha, named=index == 0)
-                axes.set(title=f"{title}: {name}", visible=name in models[0])
+                axes.set(title=f"{title}\n{name}", visible=name in models[0])
             panels[1].yaxis.set_major_formatter(PercentFormatter(1))
         grid[0, 0].legend()
         return data_uri(figure)
