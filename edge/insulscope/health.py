@@ -28,10 +28,15 @@ class Power:
     throttled: bool
 
 
-def free_bytes(folder: Path) -> int:
-    """Return the free space on the disk where the folder is, or will be made."""
+def nearest_existing(folder: Path) -> Path:
+    """Return the folder, or the one above it that it will be made in."""
     folder = folder.absolute()
-    return shutil.disk_usage(next(p for p in (folder, *folder.parents) if p.exists())).free
+    return next(path for path in (folder, *folder.parents) if path.exists())
+
+
+def free_bytes(folder: Path) -> int:
+    """Return the free space on the disk where the folder is, or will be."""
+    return shutil.disk_usage(nearest_existing(folder)).free
 
 
 def clock_synchronised() -> bool | None:

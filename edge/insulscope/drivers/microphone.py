@@ -19,7 +19,7 @@ RATES_HZ = {
 }
 NOUNS = {Sensor.ULTRASOUND: "microphone", Sensor.HETERODYNE: "sound card"}
 
-# A laptop's own input may run at 192 kHz too, and be deaf above 20. So only these are taken unasked.
+# A laptop's input may run at 192 kHz too, and be deaf above 20. So only these are taken unasked.
 _ULTRASONIC = re.compile(r"ultra ?mic|ultraso|dodotronic|pettersson|m500|u384|u256|audiomoth", re.I)
 _M500 = re.compile(r"m500(?!.?384)", re.I)
 _M500_USB_PRODUCT = "PRODUCT=287d/146/"
@@ -33,19 +33,21 @@ def choose(found: list[Device], sensor: Sensor, wanted: str, known: str) -> Devi
         # After a replug, another card may have taken the number that the user gave.
         same = [each for each in found if each.lasting_name == known]
         asked = portaudio.named(found, wanted)
-        matches = [each for each in asked if each in same] or same if known else asked
-        matches = matches or ([] if "hw:" in wanted else asked)
+        usable = [] if known and "hw:" in wanted else asked
+        matches = [each for each in asked if each in same] or same or usable
     elif sensor is Sensor.ULTRASOUND:
         matches = [each for each in found if _ULTRASONIC.search(each.name)]
     else:
         matches = [e for e in found if "USB" in e.name and not _ULTRASONIC.search(e.name)]
     matches = [each for each in matches if each.is_card] or matches
+    refused = [each for each in matches if _M500.search(each.name)]
+    matches = [each for each in matches if each not in refused]
     if len(matches) == 1:
         return matches[0]
     how = "with --device or sound.device"
     if matches:
         raise DeviceError(f"more than one {noun}", f"Name one {how}: {portaudio.listing(matches)}.")
-    if sensor is Sensor.ULTRASOUND and (_M500.search(wanted) or _m500_is_attached()):
+    if sensor is Sensor.ULTRASOUND and (refused or _M500.search(wanted) or _m500_is_attached()):
         raise DeviceError(
             "the 500 kHz M500 is not supported",
             "It has a USB protocol of its own. Use an M500-384, u384, UltraMic or AudioMoth.",

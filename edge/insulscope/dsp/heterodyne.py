@@ -6,14 +6,13 @@ from insulscope.arrays import Floats
 from insulscope.dsp.fixed_point import Q15_ONE, Q15Fir, anti_alias_taps, rate_ratio
 
 AUDIO_RATE_HZ = 48_000
-# The audio filter is 6 dB down near 5 kHz, and stops all from here.
-STOP_HZ = 6_000
-_SPAN = 16
+# The audio filter is flat to 3 kHz, 6 dB down at 5 kHz, and stops all from 7 kHz.
+_SPAN, _STOP_HZ = 44, 7_000
 
 
 def highest_centre_hz(rate_hz: float) -> float:
     """Return the highest tuning whose whole band the rate holds."""
-    return rate_hz / 2 - STOP_HZ
+    return rate_hz / 2 - _STOP_HZ
 
 
 class DownShifter:
@@ -21,8 +20,8 @@ class DownShifter:
 
     def __init__(self, rate_hz: float, centre_hz: float) -> None:
         up, down = rate_ratio(rate_hz, AUDIO_RATE_HZ).as_integer_ratio()
-        narrowing = AUDIO_RATE_HZ // (2 * STOP_HZ)
-        self._filter = Q15Fir(anti_alias_taps(up, down * narrowing, _SPAN), up, down)
+        taps = anti_alias_taps(up, down, span=_SPAN, stop=2 * _STOP_HZ / AUDIO_RATE_HZ)
+        self._filter = Q15Fir(taps, up, down)
         self._rate_hz = rate_hz
         self._phase = 1 + 0j
         self.tune(centre_hz)
@@ -33,7 +32,7 @@ class DownShifter:
         self._turns = np.ones(1, np.complex128)
 
     def push(self, block: Floats, gain: float = 1.0) -> Floats:
-        """Return the next audio at AUDIO_RATE_HZ, held to full scale. Missing samples are silent."""
+        """Return the next audio at AUDIO_RATE_HZ, held to full scale. Gaps are silent."""
         length = len(block)
         if len(self._turns) <= length:
             radians = 2 * np.pi * self.centre_hz / self._rate_hz * np.arange(length + 1)

@@ -5,8 +5,11 @@ empty, down to its rounding, or fill it with images: copies of the audio, locked
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
-from insulscope.arrays import Doubles, Floats, Ints, Spectra
+from insulscope.arrays import Doubles, Floats, Ints
+
+Spectra = NDArray[np.complex128]
 
 LOOK_S = 0.2
 # Whole periods of both audio rates fit a segment, so an image keeps its phase from one to the next.
@@ -14,7 +17,7 @@ _BIN_HZ = 100
 _AUDIO_RATES_HZ = (48_000, 44_100)
 # No audio rate: what seems locked across this shift too is a train of clicks.
 _CONTROL_HZ = 41_300
-_AUDIBLE_HZ = (200, 19_000)
+_AUDIBLE = slice(200 // _BIN_HZ, 19_000 // _BIN_HZ)
 _LOWEST_ULTRASOUND_HZ = 30_000
 # Rounding has a twelfth of a squared step, and three twelfths with the usual dither.
 _EMPTY_STEPS2 = 3.5 / 12
@@ -27,20 +30,9 @@ def resampled_from_hz(samples: Floats, rate_hz: float) -> int | None:
 
     An empty band does not tell the two rates apart, and is put down to 48 kHz.
     """
-    length = round(rate_hz / _BIN_HZ)
-    segments = samples[: len(samples) // length * length].reshape(-1, length).astype(np.float64)
-    levels = np.unique(segments)
-    if len(levels) < 2 or not np.isfinite(levels).all():
-        return None
-    taper = np.blackman(length)
-    spectra = np.fft.rfft((segments - segments.mean()) * taper) / np.linalg.norm(taper)
-    low, high = (hz // _BIN_HZ for hz in _AUDIBLE_HZ)
-    power = np.mean(np.abs(spectra) ** 2, axis=0)
+    spectra, power, floor = _analyse(samples, rate_hz)
     ultrasound = slice(_LOWEST_ULTRASOUND_HZ // _BIN_HZ, len(power) - 2)
-    audible = power[low:high].mean()
-    # Floats have no step. For them, 100 dB down is as good as empty.
-    floor = max(_EMPTY_STEPS2 * np.diff(levels).min() ** 2, 5e-11 * audible)
-    if audible < 2 * floor:
+    if not power[_AUDIBLE].mean() > 2 * floor:
         return None
     if np.median(power[ultrasound]) < floor and power[ultrasound].max() < 4 * floor:
         return _AUDIO_RATES_HZ[0]
@@ -57,9 +49,29 @@ def resampled_from_hz(samples: Floats, rate_hz: float) -> int | None:
     return None
 
 
+def filled_to_hz(samples: Floats, rate_hz: float) -> float:
+    """Return the top of the highest 2 kHz band that holds more than rounding."""
+    _, power, floor = _analyse(samples, rate_hz)
+    width = 2000 // _BIN_HZ
+    bands = np.median(power[: len(power) // width * width].reshape(-1, width), axis=1)
+    return float((np.flatnonzero(bands > floor).max(initial=-1) + 1) * width * _BIN_HZ)
+
+
+def _analyse(samples: Floats, rate_hz: float) -> tuple[Spectra, Doubles, float]:
+    """Return each segment's spectrum, their mean power, and the power of an empty bin."""
+    length = round(rate_hz / _BIN_HZ)
+    segments = samples[: len(samples) // length * length].reshape(-1, length).astype(np.float64)
+    taper = np.blackman(length)
+    spectra = np.fft.rfft((segments - segments.mean()) * taper) / np.linalg.norm(taper)
+    power = np.mean(np.abs(spectra) ** 2, axis=0)
+    step = np.diff(np.unique(segments)).min(initial=1)
+    # Floats have no step. For them, 100 dB down is as good as empty.
+    return spectra, power, max(_EMPTY_STEPS2 * step**2, 5e-11 * power[_AUDIBLE].mean())
+
+
 def _locking(phases: Spectra, shift_hz: int) -> tuple[Ints, Doubles]:
     """Return the bins where a first image would lie, and how steadily each follows its source."""
-    sources = np.arange(_AUDIBLE_HZ[0] // _BIN_HZ, 22_000 // _BIN_HZ)
+    sources = np.arange(_AUDIBLE.start, 22_000 // _BIN_HZ)
     bins = shift_hz // _BIN_HZ - sources
     inside = (bins < phases.shape[1]) & (bins * _BIN_HZ > 24_000)
     # The image below the old rate is mirrored, so its phase runs backwards.

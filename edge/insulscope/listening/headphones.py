@@ -1,4 +1,4 @@
-"""Plays a sound sensor on headphones. The output may be missing, hang or go, and costs no window."""
+"""Plays a sound sensor on headphones. An output that is missing or hangs costs no window."""
 
 import json
 import time

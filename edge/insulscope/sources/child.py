@@ -26,7 +26,7 @@ class Frame(NamedTuple):
 
 
 class Child:
-    """A module of insulscope.drivers. A thread empties its pipe, as Windows cannot select on one."""
+    """A module of insulscope.drivers. A thread empties its pipe: Windows cannot select on one."""
 
     def __init__(
         self, driver: str, request: dict[str, Any], most_frames: int, bell: socket.socket | None

@@ -28,6 +28,14 @@ _RETRY_S = 1.0
 _REFUSED_S = 2.5
 
 
+def expected_format(table: Sound | Leakage) -> StreamFormat:
+    """Return what a table's device should give, before it has been asked."""
+    if isinstance(table, Sound):
+        return StreamFormat(table.sensor, table.rate_hz or RATES_HZ[table.sensor][0], 1.0)
+    full_scale_ma = table.range_v * table.ma_per_v
+    return StreamFormat(table.sensor, table.rate_hz, full_scale_ma, False, table.noise_floor_ma)
+
+
 class DeviceSource(Source):
     """A device that may be missing, and may come and go."""
 
@@ -42,14 +50,10 @@ class DeviceSource(Source):
         if isinstance(table, Leakage):
             self._request |= {key: getattr(table, key) for key in ("server", "wiring", "range_v")}
             self._driver, self._noun, gain = str(table.source), "DAQ", table.ma_per_v
-            expected = StreamFormat(
-                table.sensor, table.rate_hz, table.range_v * gain, False, table.noise_floor_ma
-            )
         else:
             self._driver, self._noun, gain = "microphone", NOUNS[table.sensor], 2.0**-15
-            expected = StreamFormat(table.sensor, table.rate_hz or RATES_HZ[table.sensor][0], 1.0)
-        self.stream = expected
-        self._intake = Intake(expected, self._noun, gain)
+        self.stream = expected_format(table)
+        self._intake = Intake(self.stream, self._noun, gain)
         self._wakeup, self._bell = socket.socketpair()
         self._wakeup.setblocking(False)
         self._bell.setblocking(False)

@@ -29,6 +29,9 @@ class Intake:
         self._discarded_s = -math.inf
         # Whether there has been any Block or Fault.
         self.has_spoken = False
+        # The length of signal that has been refused in a row.
+        self.refused_s = 0.0
+        self._look: list[Block] = []
         self._connect()
 
     def take(self) -> list[Event]:
@@ -70,14 +73,11 @@ class Intake:
 
     def _connect(self) -> None:
         self._stuck = StuckTest(self._stream, self._noun, self._raw_type.itemsize)
-        self._look: list[Block] = []
-        self._until_look, self._proven = 0, False
+        self._look, self._until_look, self._proven, self.refused_s = [], 0, False, 0.0
         self._resampled: Fault | None = None
-        # The length of signal that has been refused in a row.
-        self.refused_s = 0.0
 
     def _vetted(self, block: Block) -> list[Block]:
-        """Return the blocks that may go on. The first wait until they have shown their bandwidth."""
+        """Return the blocks that may go on. The first wait until they show their bandwidth."""
         self._until_look -= 1
         if self._until_look >= 0:
             return [block]

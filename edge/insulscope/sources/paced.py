@@ -11,7 +11,7 @@ import numpy as np
 from insulscope.arrays import Floats
 from insulscope.drivers.blocks import block_lengths
 from insulscope.errors import UserError, explain
-from insulscope.recordings import ReadOptions, open_recording
+from insulscope.recordings import ReadOptions, Recording, open_recording
 from insulscope.sensors import StreamFormat
 from insulscope.settings import Leakage, Sound
 from insulscope.simulator import Scene
@@ -29,7 +29,7 @@ class PacedSource(Source):
     """Gives each block when its last sample is due. A fast clock gives a fast stream."""
 
     def __init__(self, clock: Clock) -> None:
-        self._clock = clock
+        self._clock, self._start_s = clock, clock()
         self._events: list[Event] = []
         self._pieces: Iterator[Floats] | None = None
 
@@ -104,32 +104,19 @@ class SimulatedSource(PacedSource):
         self._stop(Ended("end of the simulation"))
 
 
-class FileSource(PacedSource):
-    """A recording. A file that cannot be opened is a UserError, since waiting will not mend it."""
+class RecordingSource(PacedSource):
+    """A recording, once or over and over."""
 
-    def __init__(self, table: Sound | Leakage, clock: Clock = time.monotonic) -> None:
+    def __init__(
+        self, recording: Recording, clock: Clock = time.monotonic, *, repeats: bool = False
+    ) -> None:
         super().__init__(clock)
-        assert table.file
-        unit = table.file_unit if isinstance(table, Leakage) else None
-        options = ReadOptions(
-            table.sensor, table.file_rate_hz, table.file_channel, unit, table.file_scale
-        )
-        try:
-            self._recording = open_recording(table.file, options)
-            self._recording.stream.require_usable_rate()
-        except UserError as error:
-            # The reader's messages name options, which are keys here.
-            message = re.sub(r"--(rate|channel|unit|scale)", r"file_\1", str(error))
-            raise UserError(message.replace("file_rate", "file_rate_hz")) from None
-        self.stream = self._recording.stream
-        if isinstance(table, Leakage) and table.noise_floor_ma:
-            self.stream = replace(self.stream, noise_floor_ma=table.noise_floor_ma)
-        self._repeats = table.file_repeats
+        self._recording, self._repeats = recording, repeats
         self._rewind()
 
     def _rewind(self) -> None:
-        recording = self._recording
-        self._play(self.stream, recording.path.name, recording.blocks(self.stream.window_samples))
+        recording, stream = self._recording, self._recording.stream
+        self._play(stream, recording.path.name, recording.blocks(stream.window_samples))
 
     def _at_end(self) -> None:
         if self._repeats:
@@ -137,3 +124,25 @@ class FileSource(PacedSource):
             self._rewind()
         else:
             self._stop(Ended("end of the recording"))
+
+
+class FileSource(RecordingSource):
+    """The settings' file. One that cannot be opened is a UserError, as waiting will not mend it."""
+
+    def __init__(self, table: Sound | Leakage, clock: Clock = time.monotonic) -> None:
+        assert table.file
+        unit = table.file_unit if isinstance(table, Leakage) else None
+        options = ReadOptions(
+            table.sensor, table.file_rate_hz, table.file_channel, unit, table.file_scale
+        )
+        try:
+            recording = open_recording(table.file, options)
+            recording.stream.require_usable_rate()
+        except UserError as error:
+            # The reader's messages name options, which are keys here.
+            message = re.sub(r"--(rate|channel|unit|scale)", r"file_\1", str(error))
+            raise UserError(message.replace("file_rate", "file_rate_hz")) from None
+        if isinstance(table, Leakage) and table.noise_floor_ma:
+            stream = replace(recording.stream, noise_floor_ma=table.noise_floor_ma)
+            recording = replace(recording, stream=stream)
+        super().__init__(recording, clock, repeats=table.file_repeats)

@@ -1,0 +1,1 @@
+"""Adds live recordings to a dataset."""
