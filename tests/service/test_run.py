@@ -72,6 +72,19 @@ def test_a_day_from_a_start_with_nothing_attached_to_sigterm(tmp_path):
     assert reading.findings["discharge"]["verdict"] == "present"
 
 
+def test_a_service_that_cannot_start_says_why_on_the_handheld_and_is_never_ready(tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data" / "inspections.sqlite").write_bytes(b"not a database" * 100)
+    with Live(tmp_path, [Microphone(tmp_path / "microphone")]) as live:
+        live.plug_handheld()
+        live.wait_until(lambda: "inspections.sqlite is damaged" in str(live.handheld.rows))
+        assert live.handheld.rows[0][1] == "The Pi cannot start"
+        live.unplug_handheld()
+        live.wait_until(lambda: live.process.poll() == 1)
+        assert not live.notified
+        assert "Move the folder aside" in live.log
+
+
 def network_sockets(pids):
     tables = (Path("/proc/net") / name for name in ("tcp", "tcp6", "udp", "udp6"))
     rows = [row for each in tables if each.exists() for row in each.read_text().splitlines()[1:]]
@@ -128,6 +141,7 @@ def started(cli, tmp_path, monkeypatch):
     """Start `run` with these options, stop it at once, and return its settings."""
     seen, config = [], tmp_path / "settings.toml"
     config.write_text('data = "data"\n[listening]\nenabled = false\n', encoding="utf-8")
+    monkeypatch.delenv("NOTIFY_SOCKET", raising=False)
     monkeypatch.setattr(
         "insulscope.service.loop.Service.run", lambda self, _: seen.append(self.session._settings)
     )

@@ -8,12 +8,12 @@ import logging
 import os
 import signal
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from insulscope.errors import UserError
+from insulscope.errors import UserError, explain
 from insulscope.sensors import Sensor
 from insulscope.settings import Settings, add_config, load_settings
 
@@ -53,33 +53,48 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if os.name != "posix":
         raise UserError("The live service runs on Linux. `demo` and `inspect` work here.")
-    with ExitStack() as stack:
-        signals = stack.enter_context(_stop_signals())
-        settings = _overridden(load_settings(arguments.config), arguments)
-        if arguments.simulate and not arguments.data:
-            # A trial must not move a real crew's route.
-            scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="insulscope-"))
-            settings = replace(settings, data=Path(scratch))
-        stack.enter_context(_logging())
+    port = arguments.handheld
+    with _stop_signals() as signals, _logging():
+        try:
+            settings = _overridden(load_settings(arguments.config), arguments)
+            port = settings.handheld.port
+            with ExitStack() as stack:
+                if arguments.simulate and not arguments.data:
+                    # A trial must not move a real crew's route.
+                    scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="insulscope-"))
+                    settings = replace(settings, data=Path(scratch))
+                _serve(settings, stack, lambda: bool(signals))
+        except (UserError, OSError) as error:
+            # Under systemd, nobody is watching standard error.
+            if "NOTIFY_SOCKET" in os.environ and port != "console":
+                from insulscope.service.refusal import show_refusal
 
-        from insulscope.listening import Headphones
-        from insulscope.service.console import ConsoleWire
-        from insulscope.service.loop import Service
-        from insulscope.service.port import SerialWire
-        from insulscope.sources import open_source
-
-        sources = [
-            stack.enter_context(open_source(table, settings.mains_hz)) for table in settings.inputs
-        ]
-        port = settings.handheld.port
-        wire = ConsoleWire() if port == "console" else SerialWire(None if port == "auto" else port)
-        stack.callback(wire.close)
-        play = None
-        if settings.listening.enabled and settings.sound.source != "off":
-            play = stack.enter_context(closing(Headphones(settings.listening))).play
-        with Service(settings, sources, wire, play=play) as service:
-            service.run(lambda: bool(signals))
+                show_refusal(_path_of(port), explain(error))
+            raise
     return 0
+
+
+def _serve(settings: Settings, stack: ExitStack, is_stopped: Callable[[], bool]) -> None:
+    from insulscope.listening import Headphones
+    from insulscope.service.console import ConsoleWire
+    from insulscope.service.loop import Service
+    from insulscope.service.port import SerialWire
+    from insulscope.sources import open_source
+
+    sources = [
+        stack.enter_context(open_source(table, settings.mains_hz)) for table in settings.inputs
+    ]
+    port = settings.handheld.port
+    wire = ConsoleWire() if port == "console" else SerialWire(_path_of(port))
+    stack.callback(wire.close)
+    play = None
+    if settings.listening.enabled:
+        play = stack.enter_context(closing(Headphones(settings.listening))).play
+    stack.enter_context(Service(settings, sources, wire, play=play)).run(is_stopped)
+
+
+def _path_of(port: str | None) -> str | None:
+    return None if port == "auto" else port
 
 
 def _overridden(settings: Settings, arguments: argparse.Namespace) -> Settings:

@@ -91,14 +91,14 @@ class Rig:
 
     def switch_handheld_on(self) -> None:
         """Start the firmware afresh."""
-        self._board = _QuietBoard(
+        self.board = _QuietBoard(
             lambda: self.cable.far_read(),
             lambda frame: self.cable.far_write(frame),
             io.StringIO(),
             terminal=False,
             ticks_ms=lambda: self.clock.ms,
         )
-        self.handheld = Handheld(self._board, __version__)
+        self.handheld = Handheld(self.board, __version__)
 
     def tick(self) -> None:
         """Let one window of sound pass. The disk takes no time on this clock."""
@@ -120,13 +120,13 @@ class Rig:
         """Press each button, and wait until the handheld has nothing more under way."""
         for button in buttons:
             self.wait_until(lambda: self.handheld.link.up)
-            self._board.press(button)
-            self.wait_until(lambda: not (self._board.pressed or self.handheld.busy))
+            self.board.press(button)
+            self.wait_until(lambda: not (self.board.pressed or self.handheld.busy))
 
     def start(self, button: str) -> None:
         """Press a button, and wait only until the handheld has taken it."""
-        self._board.press(button)
-        self.wait_until(lambda: not self._board.pressed)
+        self.board.press(button)
+        self.wait_until(lambda: not self.board.pressed)
 
     def choose(self, entries: Sequence[str]) -> None:
         """Open the menu, and pick each of these entries in turn."""
