@@ -14,40 +14,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from insulscope.errors import UserError, explain
-from insulscope.sensors import Sensor
-from insulscope.settings import Settings, add_config, load_settings
+from insulscope.settings import Settings
+from insulscope.settings.overrides import add_overrides, settings_from
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_config(parser)
-    group = parser.add_argument_group("in place of the settings")
-    group.add_argument(
-        "--handheld",
-        metavar="PORT",
-        help="`console` for this terminal, `auto` to find the Pico, or its serial port",
-    )
-    group.add_argument(
-        "--sensor",
-        type=Sensor,
-        choices=list(Sensor),
-        action="append",
-        help="use only this sensor (twice for sound and leakage)",
-    )
-    group.add_argument(
-        "--device", metavar="NAME", help="the microphone; or the DAQ, if leakage is the only sensor"
-    )
-    group.add_argument(
+    add_overrides(parser).add_argument(
         "--simulate",
         action="store_true",
         help="use simulated signals; nothing is kept without --data",
     )
-    group.add_argument(
-        "--model",
-        action="append",
-        metavar="M",
-        help="judge with this .tflite model, or with `demo`, the simulated one (repeatable)",
-    )
-    group.add_argument("--data", type=Path, metavar="DIR", help="where inspections are kept")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -56,7 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
     port = arguments.handheld
     with _stop_signals() as signals, _logging():
         try:
-            settings = _overridden(load_settings(arguments.config), arguments)
+            settings = settings_from(arguments, simulate=arguments.simulate)
             port = settings.handheld.port
             with ExitStack() as stack:
                 if arguments.simulate and not arguments.data:
@@ -95,38 +71,6 @@ def _serve(settings: Settings, stack: ExitStack, is_stopped: Callable[[], bool])
 
 def _path_of(port: str | None) -> str | None:
     return None if port == "auto" else port
-
-
-def _overridden(settings: Settings, arguments: argparse.Namespace) -> Settings:
-    sound, leakage = settings.sound, settings.leakage
-    wanted = set(arguments.sensor or (table.sensor for table in settings.inputs))
-    if {Sensor.ULTRASOUND, Sensor.HETERODYNE} <= wanted:
-        raise UserError("There is one sound input. Choose --sensor ultrasound or heterodyne.")
-    if kind := next(iter(wanted - {Sensor.LEAKAGE}), None):
-        if kind is not sound.sensor:
-            sound = replace(sound, sensor=kind, device="", rate_hz=None)
-        source = "microphone" if sound.source == "off" else sound.source
-        sound = replace(sound, source="simulator" if arguments.simulate else source)
-    else:
-        sound = replace(sound, source="off")
-    if Sensor.LEAKAGE not in wanted:
-        leakage = replace(leakage, source="off")
-    elif arguments.simulate:
-        leakage = replace(leakage, source="simulator")
-    elif leakage.source == "off":
-        raise UserError("Leakage needs a DAQ and its shunt: fill in [leakage] in the settings.")
-    if arguments.device and kind:
-        sound = replace(sound, device=arguments.device)
-    elif arguments.device:
-        leakage = replace(leakage, device=arguments.device)
-    return replace(
-        settings,
-        sound=sound,
-        leakage=leakage,
-        models=tuple(arguments.model or settings.models),
-        data=arguments.data or settings.data,
-        handheld=replace(settings.handheld, port=arguments.handheld or settings.handheld.port),
-    )
 
 
 @contextmanager
