@@ -29,7 +29,7 @@ SERVICE_MS = 120_000
 _WATCHDOG_CONTROL = {"RP2350": 0x400D8000, "RP2040": 0x40058000}
 _WATCHDOG_ENABLE = 1 << 30
 
-_timer = machine.Timer()
+timer = machine.Timer()
 
 
 class PicoBoard:
@@ -55,7 +55,7 @@ class PicoBoard:
 
     def start(self) -> None:
         """Start the watchdog, and the tick, which goes on while a screen is drawn."""
-        _timer.init(mode=machine.Timer.PERIODIC, period=TICK_MS, callback=self._tick)
+        timer.init(mode=machine.Timer.PERIODIC, period=TICK_MS, callback=self._tick)
         self.watchdog = machine.WDT(timeout=WATCHDOG_MS)
 
     def stop(self) -> None:
@@ -63,7 +63,7 @@ class PicoBoard:
         for chip, register in _WATCHDOG_CONTROL.items():
             if chip in os.uname().machine:
                 machine.mem32[register] &= ~_WATCHDOG_ENABLE
-        _timer.init(
+        timer.init(
             mode=machine.Timer.ONE_SHOT, period=SERVICE_MS, callback=lambda _: machine.reset()
         )
         self._tone(0)

@@ -1,0 +1,1 @@
+"""What a deployment runs next to the hardware: the self-check, and the handheld's installer."""

@@ -1,0 +1,1 @@
+"""Puts releases on probes and handhelds, takes them back, and fetches inspections."""

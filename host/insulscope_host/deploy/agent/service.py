@@ -1,0 +1,96 @@
+"""Starts releases, judges their health, and takes back one that never proved itself."""
+
+import contextlib
+import os
+import sys
+import time
+from pathlib import Path
+
+from . import releases
+from .layout import HOME, UNIT, DeployError, run, say
+
+
+def take_lock() -> bool:
+    """Become the only one to change releases, until this process ends."""
+    assert sys.platform != "win32"
+    import fcntl
+
+    descriptor = os.open(HOME / "lock", os.O_CREAT | os.O_RDWR, 0o600)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def abandoned_trial() -> Path | None:
+    """Return the release to go back to, if a flash was cut off between switch and proof."""
+    now = releases.current()
+    return releases.previous(now) if now and releases.on_trial(now) else None
+
+
+def at_start() -> None:
+    """Run before each start of the service, so that no power cut leaves an unproven release."""
+    if abandoned_trial() and take_lock() and (proven := abandoned_trial()):
+        releases.switch(proven)
+        reload()
+
+
+def reload() -> None:
+    """Have the system read the current release's unit and rules."""
+    run("systemctl", "daemon-reload")
+    # udev may not be up yet at boot, when it reads the rules anyway.
+    with contextlib.suppress(DeployError):
+        run("udevadm", "control", "--reload")
+        run("udevadm", "trigger", "--subsystem-match=usb", "--subsystem-match=tty")
+
+
+def running() -> str | None:
+    """Return the service's process id, if it has said that it is ready."""
+    lines = run("systemctl", "show", "--property=ActiveState,MainPID", UNIT).splitlines()
+    facts = dict(line.split("=", 1) for line in lines)
+    return facts["MainPID"] if facts["ActiveState"] == "active" else None
+
+
+def stop() -> None:
+    """Stop the service, which a blank Pi does not have."""
+    with contextlib.suppress(DeployError):
+        run("systemctl", "stop", UNIT)
+
+
+def start(settle_s: float) -> None:
+    """Start the service, and raise DeployError unless it gets ready and stays so."""
+    since = f"--since=@{time.time():.0f}"
+    with contextlib.suppress(DeployError):
+        run("systemctl", "restart", UNIT)
+        if process := running():
+            time.sleep(settle_s)
+            if running() == process:
+                return
+    log = run("journalctl", f"--identifier={UNIT.partition('.')[0]}", since, "-n1", "-ocat", "-q")
+    raise DeployError(f"The service did not stay up: {log or 'it logged no reason.'}")
+
+
+def change_to(release: Path, settle_s: float) -> None:
+    """Run a release in place of the current one, which returns if the other is not healthy."""
+    before = releases.current()
+    say(f"switching to release {release.name}, and watching it for {settle_s:g} s")
+    try:
+        run_release(release, settle_s)
+    except DeployError as error:
+        if before is None:
+            raise
+        try:
+            run_release(before, settle_s)
+        except DeployError:
+            raise DeployError(f"{error}\nRelease {before.name} is back, and fails too.") from None
+        raise DeployError(f"{error}\nRelease {before.name} is back and running.") from None
+
+
+def run_release(release: Path, settle_s: float) -> None:
+    """Make a release current and start it."""
+    # Stopped first, as a running service would import late modules from the other release.
+    stop()
+    releases.switch(release)
+    reload()
+    start(settle_s)

@@ -1,0 +1,167 @@
+"""`flash` and `rollback`, from the host's side."""
+
+import base64
+from argparse import Namespace
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from insulscope.errors import UserError
+from insulscope.models import DEMO, Model
+from insulscope.upkeep import boot_mode, pico
+from insulscope_host.deploy import files, wheels
+from insulscope_host.deploy.agent.layout import digest
+from insulscope_host.deploy.release import Release, send
+from insulscope_host.deploy.site import Changes
+from insulscope_host.deploy.ssh import Probe, Session, on_each, probes
+
+# Longer than the unit's watchdog, so that a loop that sticks at once is noticed.
+SETTLE_S = 12.0
+DRY_RUN = "This is a dry run: nothing was changed."
+
+
+@dataclass(frozen=True)
+class Order:
+    """All that a flash was asked for, read and checked."""
+
+    changes: Changes
+    firmware: pico.Firmware
+    route: Path | None
+    uf2: Path | None
+
+
+def flash(arguments: Namespace) -> int:
+    """Check everything here, and then bring each device up to date."""
+    pis = probes(arguments)
+    if not pis and (arguments.models or arguments.config or arguments.route):
+        raise UserError("Models, settings and routes go to a Pi. Add PI=user@host (--pi).")
+    changes = Changes.read(arguments.config, arguments.models, len(pis))
+    if arguments.route:
+        from insulscope.routes import read_route
+
+        read_route(arguments.route)
+    if arguments.uf2:
+        boot_mode.chip_of(arguments.uf2.read_bytes())
+    order = Order(changes, files.firmware(), arguments.route, arguments.uf2)
+    here = arguments.port or not pis
+    if arguments.dry_run:
+        if pis:
+            _plan_pis(pis, order, arguments.config)
+        if here:
+            _plan_handheld(arguments.port, order)
+        print(DRY_RUN)
+        return 0
+    if here:
+        if not (arguments.port or pico.attached()):
+            raise UserError(
+                "No handheld is attached, and no Pi is named. "
+                "Plug the Pico in, or pass PORT=/dev/ttyACM0 (--port) or PI=user@host (--pi)."
+            )
+        print(pico.update(arguments.port, order.firmware, order.uf2))
+    return on_each(pis, lambda session: _flash_pi(session, order))
+
+
+def rollback(arguments: Namespace) -> int:
+    """Make each Pi's previous release current."""
+    pis = probes(arguments)
+    if not pis:
+        raise UserError("Name the Pi to roll back: PI=user@host (--pi).")
+    if arguments.dry_run:
+        for probe in pis:
+            print(f"{probe.name}: go back one release, with its settings, models and firmware.")
+        print(DRY_RUN)
+        return 0
+
+    def go_back(session: Session) -> str:
+        session.call("begin")
+        release = session.call("roll_back", settle_s=SETTLE_S)
+        return f"back at release {release}. {_update_handheld(session, release, None)}"
+
+    return on_each(pis, go_back)
+
+
+def _flash_pi(session: Session, order: Order) -> str:
+    state = session.call("begin")
+    site = order.changes.applied_to(_site_of(session, state["site"]), state["data"])
+    for line in _describe(site.models, DEMO in site.settings.models):
+        print(f"  {line}")
+    for name in sorted(state["site"].keys() - site.files.keys()):
+        print(f"  {name} is left out; a rollback would bring it back")
+    release = Release.of(wheels.gather(session.target, site.extras), order.firmware, site)
+    software = release.software()
+    wanted = {name: digest(content) for name, content in site.files.items()}
+    session.call("prepare_system", extras=site.extras)
+    if (software, wanted) == (state["software"], state["site"]):
+        name, outcome = session.call("keep_running", settle_s=SETTLE_S), "unchanged"
+    else:
+        release = release.with_answers(site)
+        send(session, release.contents())
+        manifest = release.manifest(software)
+        name, outcome = session.call("install", manifest=manifest, settle_s=SETTLE_S), "installed"
+    if order.route:
+        session.call("load_route", order.route.read_bytes(), name=order.route.name)
+    return f"release {name} {outcome} and running. {_update_handheld(session, name, order.uf2)}"
+
+
+def _site_of(session: Session, hashes: Mapping[str, str]) -> dict[str, bytes]:
+    """Fetch the Pi's settings and models, each once: this computer must judge with them too."""
+    present = {}
+    for name, wanted in hashes.items():
+        copy = files.cache_folder("sites") / Path(wanted).name
+        if not copy.is_file() or digest(copy.read_bytes()) != wanted:
+            copy.write_bytes(base64.b64decode(session.call("site_file", name=name)))
+        present[name] = copy.read_bytes()
+    return present
+
+
+def _update_handheld(session: Session, release: str, uf2: Path | None) -> str:
+    try:
+        content = uf2.read_bytes() if uf2 else b""
+        return str(session.call("update_handheld", content))
+    except UserError as error:
+        raise UserError(f"It has release {release}, but its handheld failed.\n{error}") from None
+
+
+def _describe(models: Mapping[str, Model], demo: bool = False) -> list[str]:
+    marked = "TRAINED ON THE SIMULATOR: its verdicts are marked so, and are not for real insulators"
+    lines = [
+        f"{name} judges {model.card.sensor}: {', '.join(each.name for each in model.card.checks)}"
+        + (f". {marked}" if model.card.simulated else "")
+        for name, model in models.items()
+    ]
+    lines += [f"the settings ask for the demo model. {marked}"] if demo else []
+    return lines or ["no models: the detectors alone judge"]
+
+
+def _plan_pis(pis: list[Probe], order: Order, config: Path | None) -> None:
+    models = order.changes.models
+    steps = [
+        "log in by ssh, and ask for its Python; it must be 64-bit Bookworm or Trixie",
+        "gather the wheels for that Python on this computer",
+        "install any missing system packages, and add the user insulscope",
+        f"use the settings {config}" if config else "keep its settings, or start with the defaults",
+        *(["keep its models"] if models is None else _describe(models)),
+        "send what it lacks, and build a release with its own environment in /opt/insulscope",
+        "run known signals through the release, and compare with this computer's answers",
+        "switch to it, with its systemd unit and udev rules; go back unless it stays healthy",
+        *([f"load the route {order.route}"] if order.route else []),
+        f"update its handheld to firmware {order.firmware.release}, if one is plugged in",
+    ]
+    _print_plan(", ".join(probe.name for probe in pis), steps)
+
+
+def _plan_handheld(port: str | None, order: Order) -> None:
+    size_kb = sum(map(len, order.firmware.files.values())) / 1000
+    steps = [
+        *([f"give a Pico in boot mode {order.uf2}"] if order.uf2 else []),
+        f"copy firmware {order.firmware.release}, compiled by mpy-cross, with mpremote "
+        f"({len(order.firmware.files)} files, {size_kb:.0f} kB)",
+        "verify each file by its hash, switch, restart it and wait for its hello",
+    ]
+    _print_plan(f"the handheld on {port or 'this computer, found by its USB id'}", steps)
+
+
+def _print_plan(device: str, steps: list[str]) -> None:
+    print(f"Plan for {device}:")
+    for number, step in enumerate(steps, 1):
+        print(f"  {number}. {step}")

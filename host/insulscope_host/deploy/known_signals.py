@@ -1,0 +1,55 @@
+"""Simulated signals with this computer's answers, which a release must repeat on the Pi."""
+
+import io
+from collections.abc import Mapping
+from dataclasses import asdict
+from functools import cache
+
+import numpy as np
+
+from insulscope.arrays import Floats
+from insulscope.models import DEMO, Model, demo_model
+from insulscope.sensors import Sensor
+from insulscope.simulator import HeterodyneScene, LeakageScene, Scene, UltrasoundScene
+from insulscope.simulator.ice import THICKNESS_CM
+from insulscope.upkeep.selfcheck import answers
+from insulscope_host.deploy.agent.layout import digest
+
+_WINDOWS = {Sensor.ULTRASOUND: 8, Sensor.HETERODYNE: 8, Sensor.LEAKAGE: 2}
+
+
+def prepare(
+    models: Mapping[str, Model], *, thorough: bool
+) -> tuple[list[dict[str, object]], dict[str, bytes]]:
+    """Return the self-check's trials, and the files of their signals.
+
+    The demo models take part, so that the runtime is tried on a probe that has no model yet.
+    """
+    judges = [(DEMO, sensor, demo_model(sensor)) for sensor in Sensor]
+    judges += [(f"site/{name}", model.card.sensor, model) for name, model in models.items()]
+    trials: list[dict[str, object]] = []
+    signals = {}
+    for name, sensor, model in judges:
+        lowest_hz = model.card.front_end.lowest_rate_hz if model else 0
+        for scene in _scenes(sensor, lowest_hz, thorough):
+            samples, content = _signal(scene, _WINDOWS[sensor] * (5 if thorough else 1))
+            signals[path := f"signals/{digest(content)[:16]}.npz"] = content
+            trial = {"model": name, "signal": path, "stream": asdict(scene.stream)}
+            trials.append(trial | {"answers": answers(scene.stream, samples, model)})
+    return trials, signals
+
+
+def _scenes(sensor: Sensor, lowest_hz: float, thorough: bool) -> list[Scene]:
+    if sensor is Sensor.LEAKAGE:
+        rate_hz = max(lowest_hz, LeakageScene.rate_hz)
+        return [LeakageScene(icing, air_c=1, rate_hz=rate_hz) for icing in THICKNESS_CM]
+    kind = UltrasoundScene if sensor is Sensor.ULTRASOUND else HeterodyneScene
+    cases = range(1, 7) if thorough else (1, 3, 5)
+    return [kind(case, rate_hz=max(lowest_hz, kind.rate_hz)) for case in cases]
+
+
+@cache
+def _signal(scene: Scene, windows: int) -> tuple[Floats, bytes]:
+    samples = np.concatenate(list(scene.blocks(windows * scene.stream.sensor.window_s)))
+    np.savez_compressed(buffer := io.BytesIO(), samples=samples)
+    return samples, buffer.getvalue()
