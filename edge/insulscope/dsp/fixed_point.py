@@ -11,19 +11,19 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from insulscope.arrays import Doubles, Floats
+from insulscope.arrays import Doubles
 from insulscope.sensors import same_rate
 
 Q15_ONE = 1 << 15
 # Rows of about this many outputs keep the matrix products both fast and mostly non-zero.
-_ROW_OUTPUTS = 16
+_ROW_OUTPUTS = 8
 _STOP_BAND_DB = 60
 
 
-def to_q15(values: ArrayLike, full_scale: float | Floats = 1.0) -> Doubles:
+def to_q15(values: ArrayLike, full_scale: float = 1.0) -> Doubles:
     """Return the values as whole counts, 32,768 to full scale, saturating."""
-    counts: Doubles = np.multiply(values, Q15_ONE / full_scale, dtype=np.float64)
-    return _saturate(np.rint(counts, out=counts))
+    counts = np.multiply(values, Q15_ONE / full_scale)
+    return _saturate(np.rint(counts, out=counts)).astype(np.float64, copy=False)
 
 
 def _saturate(counts: Doubles) -> Doubles:
@@ -32,14 +32,14 @@ def _saturate(counts: Doubles) -> Doubles:
 
 @cache
 def _toeplitz_blocks(taps: tuple[float, ...], up: int, down: int) -> Doubles:
-    """Return (row of input, input, output) weights; the last row lies beside the outputs."""
+    """Return (row of input, output, input) weights; the last row lies beside the outputs."""
     periods = max(_ROW_OUTPUTS // up, 1)
     inputs, outputs = periods * down, periods * up
     past_rows = math.ceil((len(taps) - 1) / up / inputs)
     places = np.arange(-past_rows * inputs, inputs)[:, None]
     lags = np.arange(outputs) * down - places * up
     weights = np.where((lags >= 0) & (lags < len(taps)), np.take(taps, lags, mode="clip"), 0)
-    return (weights / Q15_ONE).reshape(past_rows + 1, inputs, outputs)
+    return (weights / Q15_ONE).reshape(past_rows + 1, inputs, outputs).transpose(0, 2, 1).copy()
 
 
 class Q15Fir:
@@ -56,7 +56,7 @@ class Q15Fir:
 
     def reset(self) -> None:
         """Forget the past, as after a gap."""
-        rows, inputs, _ = self._blocks.shape
+        rows, _, inputs = self._blocks.shape
         self._kept = np.zeros((rows - 1) * inputs)
 
     def outputs(self, input_samples: int) -> int:
@@ -65,18 +65,18 @@ class Q15Fir:
 
     def push(self, counts: Doubles) -> Doubles:
         """Take the next counts, as from `to_q15`, and return those that they complete."""
-        past_rows, inputs = len(self._blocks) - 1, self._blocks.shape[1]
+        past_rows, inputs = len(self._blocks) - 1, self._blocks.shape[2]
         before = len(self._kept) - past_rows * inputs
         after = before + len(counts)
         stream = np.concatenate([self._kept, counts, np.zeros(-after % inputs)])
         self._kept = stream[after - after % inputs : past_rows * inputs + after].copy()
         rows = stream.reshape(-1, inputs)
-        sums = rows[past_rows:] @ self._blocks[-1]
+        parts = self._blocks.reshape(-1, inputs).dot(rows.T).reshape(*self._blocks.shape[:2], -1)
+        sums = parts[-1, :, past_rows:] + 0.5
         for index in range(past_rows):
-            sums += rows[index : index + len(sums)] @ self._blocks[index]
-        sums += 0.5
+            sums += parts[index, :, index : index - past_rows]
         np.floor(sums, out=sums)
-        return _saturate(sums.ravel()[self.outputs(before) : self.outputs(after)])
+        return _saturate(sums.T.ravel()[self.outputs(before) : self.outputs(after)])
 
 
 def rate_ratio(from_hz: float, to_hz: float) -> Fraction:
@@ -90,30 +90,33 @@ def rate_ratio(from_hz: float, to_hz: float) -> Fraction:
 
 
 @cache
-def anti_alias_taps(up: int, down: int, span: int) -> Doubles:
-    """Return a Kaiser low-pass, `span` output samples long, that stops at the output's Nyquist."""
+def anti_alias_taps(up: int, down: int, span: int, stop: float = 1.0) -> Doubles:
+    """Return a Kaiser low-pass, `span` output samples long, that stops at `stop` times Nyquist."""
     if up == down:
         return np.array([float(Q15_ONE)])
     length = up * math.ceil(span * down / up)
     # Kaiser's formulae for the transition's width, as a share of Nyquist, and for the taper.
     transition = (_STOP_BAND_DB - 7.95) / (2.285 * math.pi * span)
     taper = np.kaiser(length, 0.1102 * (_STOP_BAND_DB - 8.7))
-    ideal = np.sinc((np.arange(length) - (length - 1) / 2) * (1 - transition / 2) / down) * taper
+    ideal = np.sinc((np.arange(length) - (length - 1) / 2) * (stop - transition / 2) / down) * taper
     # Rounding the running sum gives each phase a gain of exactly one, so DC picks up no ripple.
     phases = ideal.reshape(-1, up)
     running = np.rint(Q15_ONE * np.cumsum(phases, axis=0) / phases.sum(axis=0))
-    return np.diff(running, axis=0, prepend=0).ravel()
+    taps: Doubles = np.diff(running, axis=0, prepend=0).ravel()
+    return taps
 
 
 class WindowResampler:
     """Lowers the rate of consecutive windows of counts, and gives each the same length.
 
-    The default `span` is flat to 80% of the new Nyquist frequency, and 16 to 55%.
+    By default it is flat to 80% of the new Nyquist frequency, and lets no alias through.
     """
 
-    def __init__(self, from_hz: float, to_hz: float, length: int, span: int = 36) -> None:
+    def __init__(
+        self, from_hz: float, to_hz: float, length: int, span: int = 36, stop: float = 1.0
+    ) -> None:
         up, down = rate_ratio(from_hz, to_hz).as_integer_ratio()
-        self._fir = Q15Fir(anti_alias_taps(up, down, span), up, down)
+        self._fir = Q15Fir(anti_alias_taps(up, down, span, stop), up, down)
         self._length = length
         self._past = np.zeros(length)
         self._taken = 0

@@ -19,7 +19,8 @@ class FieldFrontEnd(FrontEnd):
 
     @cached_property
     def _scaling(self) -> tuple[Floats, Floats]:
-        return np.array(self.centres or 0, np.float32), 1 / np.array(self.spreads or 1, np.float32)
+        gains = np.reciprocal(np.array(self.spreads or 1, np.float32))
+        return np.array(self.centres or 0, np.float32), gains
 
     def encode(self, features: Floats) -> Floats:
         """Return each feature's distance from its centre, in spreads."""

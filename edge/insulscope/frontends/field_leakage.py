@@ -59,9 +59,9 @@ class FieldLeakage(FieldFrontEnd):
     def extractor(self, stream: StreamFormat) -> Extractor:
         """Return an extractor for one stream."""
         length = _SLICES * int(self.rate_hz // _SLICE_RATE_HZ)
-        # At the full rate the harmonics lie far under Nyquist, so a shorter filter will do.
-        span = 16 if self.rate_hz == FULL_RATE_HZ else 36
-        resampler = WindowResampler(stream.rate_hz, self.rate_hz, length, span)
+        # At the full rate a short filter will do, whose aliases all land above the harmonics.
+        short = (8, 1.45) if self.rate_hz == FULL_RATE_HZ else ()
+        resampler = WindowResampler(stream.rate_hz, self.rate_hz, length, *short)
         bases = _bases(self.rate_hz)
 
         def extract(windows: Windows) -> Floats:
@@ -99,7 +99,8 @@ def _bases(rate_hz: float) -> Floats:
     lines_hz = np.concatenate([harmonics_hz, harmonics_hz + _BETWEEN_HZ], axis=1)
     cycles = lines_hz[:, None, :] * np.arange(length)[:, None] / rate_hz
     waves = np.exp(-2j * np.pi * cycles) * (taper * math.sqrt(2) / taper.sum())[:, None]
-    return waves.astype(np.complex64).view(np.float32)
+    bases: Floats = waves.astype(np.complex64).view(np.float32)
+    return bases
 
 
 def _peaks(currents: Floats) -> Floats:

@@ -86,7 +86,7 @@ class Card:
         data, gate = stored["data"], stored["gate"]
         parts = {name: Part(**data[name]) for name in ("training", "held_out")}
         checks = (Check(**each | {"labels": tuple(each["labels"])}) for each in stored["checks"])
-        fields = {
+        fields: dict[str, Any] = {
             "front_end": front_end_from_json(stored["front_end"]),
             "checks": tuple(checks),
             "gate": gate and UnfamiliarGate(**gate),

@@ -79,7 +79,7 @@ def seconds_per_window(model: Model) -> float:
     stream = StreamFormat(model.card.sensor, model.card.front_end.lowest_rate_hz)
     noise = np.random.default_rng(0).standard_normal((1, stream.window_samples), np.float32)
     windows, voter = Analyser(stream).analyse(noise, noise.var(axis=1), 0), model.voter(stream)
-    times_s = []
+    times_s: list[float] = []
     while len(times_s) < _TIMED_CALLS and sum(times_s) < 1:
         start_s = time.perf_counter()
         voter.vote(windows)

@@ -76,7 +76,8 @@ class Model:
             probabilities = outputs[:, columns]
             votes = probabilities.argmax(axis=1).tolist()
             if not all(familiar):
-                votes = np.where(familiar, votes, UNFAMILIAR).tolist()
+                pairs = zip(votes, familiar, strict=True)
+                votes = [vote if is_familiar else UNFAMILIAR for vote, is_familiar in pairs]
             ballots.append(Ballots(votes, probabilities))
         return ballots
 

@@ -45,7 +45,9 @@ class Int8Network:
         self._lock = threading.Lock()
         # Resizing an interpreter costs more than running it, so each size of batch has its own.
         self._interpreter = lru_cache(maxsize=None)(self._new_interpreter)
-        (given,) = self._interpreter(1).get_input_details()
+        # XNNPACK announces itself when it is first used.
+        with muted_stderr():
+            (given,) = self._interpreter(1).get_input_details()
         (taken,) = self._interpreter(1).get_output_details()
         if given["dtype"] != np.int8 or taken["dtype"] != np.int8:
             raise ValueError("the network is not int8")
@@ -61,11 +63,10 @@ class Int8Network:
         )
 
     def _new_interpreter(self, batch: int) -> Any:
-        with muted_stderr():
-            interpreter = Interpreter(model_content=self._content, num_threads=1)
-            if batch > 1:
-                interpreter.resize_tensor_input(self._input, (batch, *self.input_shape))
-            interpreter.allocate_tensors()
+        interpreter = Interpreter(model_content=self._content, num_threads=1)
+        if batch > 1:
+            interpreter.resize_tensor_input(self._input, (batch, *self.input_shape))
+        interpreter.allocate_tensors()
         return interpreter
 
     def __call__(self, inputs: Floats) -> Floats:
@@ -79,8 +80,9 @@ class Int8Network:
         np.rint(steps, out=steps)
         # Unlike clip, these also turn a NaN into a number.
         np.fmin(np.fmax(steps, _LOWEST, out=steps), _HIGHEST, out=steps)
-        batch = np.zeros((1 << (count - 1).bit_length(), *self.input_shape), np.int8)
-        batch[:count] = steps
+        batch = steps.astype(np.int8, order="C")
+        if count & (count - 1):
+            batch.resize((1 << count.bit_length(), *self.input_shape), refcheck=False)
         with self._lock:
             interpreter = self._interpreter(len(batch))
             interpreter.set_tensor(self._input, batch)

@@ -33,6 +33,8 @@ class Examples:
     label_counts: tuple[int, ...]
     # The features of made-up sounds that are no insulator's, for the field architecture.
     strangers: Floats | None = None
+    # Each target's normal label, where it has one.
+    normals: tuple[int | None, ...] = ()
 
 
 @dataclass(frozen=True)

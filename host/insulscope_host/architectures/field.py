@@ -11,6 +11,7 @@ from insulscope.frontends import FrontEnd
 from insulscope.frontends.field import FieldFrontEnd
 from insulscope.frontends.field_leakage import FULL_RATE_HZ, LOWEST_RATE_HZ, FieldLeakage
 from insulscope.frontends.field_sound import sound_front_end
+from insulscope.models.model import output_columns
 from insulscope.sensors import Sensor
 from insulscope_host.architectures.base import Architecture, Examples, Fitted
 from insulscope_host.architectures.objectives import cross_entropy, mean_accuracy
@@ -57,7 +58,7 @@ class Field(Architecture):
         strangers = features[:0] if training.strangers is None else training.strangers
         if len(strangers):
             features = np.concatenate([features, strangers])
-            wanted = _with_strangers(wanted, len(strangers))
+            wanted = _with_strangers(wanted, len(strangers), training)
         neurons, epochs = self.options.neurons or _NEURONS, self.options.epochs or _EPOCHS
         network = _network(features.shape[1], neurons, training.label_counts, len(strangers) > 0)
         schedule = keras.optimizers.schedules.CosineDecay(_LEARNING_RATE, epochs * _STEPS_AN_EPOCH)
@@ -71,7 +72,7 @@ class Field(Architecture):
         tested = np.zeros((len(held_out.labels), wanted.shape[1]), np.float32)
         tested[:, : sum(held_out.label_counts)] = _wanted(held_out)
         history = network.fit(
-            _batches(front_end.encode(features), wanted, epochs, self.options.seed),
+            _batches(front_end.encode(features), wanted, self.options.seed),
             validation_data=tf.data.Dataset.from_tensors(
                 (front_end.encode(held_out.features), tested)
             ),
@@ -110,19 +111,25 @@ def _wanted(examples: Examples) -> Floats:
     return np.concatenate(parts, axis=1, dtype=np.float32)
 
 
-def _with_strangers(wanted: Floats, strangers: int) -> Floats:
-    """Add the last head, familiar then strange, and rows for strangers, which have no labels."""
+def _with_strangers(wanted: Floats, strangers: int, examples: Examples) -> Floats:
+    """Add the last head, familiar then strange, and a row for each stranger."""
     wider = np.pad(wanted, ((0, strangers), (0, 2)))
     wider[: len(wanted), -2:] = 1 - _LABEL_SMOOTHING / 10, _LABEL_SMOOTHING / 10
-    wider[len(wanted) :, -1] = _STRANGER_WEIGHT * len(wanted) / strangers
+    weight = _STRANGER_WEIGHT * len(wanted) / strangers
+    wider[len(wanted) :, -1] = weight
+    # A stranger that slips past the gate should still raise no alarm.
+    for span, normal in zip(output_columns(examples.label_counts), examples.normals, strict=True):
+        if normal is not None:
+            wider[len(wanted) :, span.start + normal] = weight
     return wider
 
 
-def _batches(inputs: Floats, wanted: Floats, epochs: int, seed: int) -> Any:
-    rows = np.random.default_rng(seed).integers(
-        len(inputs), size=(epochs * _STEPS_AN_EPOCH, _BATCH)
-    )
+def _batches(inputs: Floats, wanted: Floats, seed: int) -> Any:
+    """Return endless batches of rows, drawn at random."""
     tables = tf.constant(inputs), tf.constant(wanted)
-    return tf.data.Dataset.from_tensor_slices(rows).map(
-        lambda batch: (tf.gather(tables[0], batch), tf.gather(tables[1], batch))
-    )
+
+    def batch(step: Any) -> tuple[Any, ...]:
+        rows = tf.random.stateless_uniform([_BATCH], [step, seed], 0, len(inputs), tf.int32)
+        return tuple(tf.gather(table, rows) for table in tables)
+
+    return tf.data.Dataset.counter().map(batch)

@@ -17,10 +17,12 @@ from insulscope_host.training.strangers import stranger
 
 # Long enough that most windows have a full look-back, short enough that many have less.
 _EXCERPT_WINDOWS = 7
-_STRANGER_SHARE = 0.2
+_STRANGER_SHARE, _SMEARED_SHARE = 0.22, 0.06
 _MAINS_DRIFT = 0.008
 _GAIN_DB = (-20, 6)
 _FARTHER_M = 12.0
+# Pulses with this many times the background's power are surely what a recording is about.
+_PULSED_EXCESS = 3.0
 # A probe and its shunt are calibrated to about this, so a larger change of level is evidence.
 _CALIBRATION_ERROR = 0.05
 
@@ -39,7 +41,8 @@ class Excerpt:
 def excerpt_stream(stream: StreamFormat, front_end: FrontEnd) -> StreamFormat:
     """Return the format of the excerpts, which are no faster than the front end can use."""
     needed_hz = front_end.lowest_rate_hz * (2 if stream.sensor is Sensor.LEAKAGE else 1)
-    rate_hz = min(stream.rate_hz, STEP_RATE_HZ * math.ceil(needed_hz / STEP_RATE_HZ))
+    step_samples = fft.next_fast_len(math.ceil(needed_hz / STEP_RATE_HZ), real=True)
+    rate_hz = min(stream.rate_hz, STEP_RATE_HZ * step_samples)
     return replace(stream, rate_hz=rate_hz, full_scale=None, noise_floor_ma=None)
 
 
@@ -67,6 +70,9 @@ def excerpts(
             yield Excerpt(_vary_current(piece, made_length, chance), first_window)
         elif chance.random() < _STRANGER_SHARE:
             yield Excerpt(scene.intrude(made, made_length, chance), first_window, True)
+        elif scene.is_pulsed and chance.random() < _SMEARED_SHARE:
+            smeared = _smeared(scene.vary(piece, made, made_length, chance), chance)
+            yield Excerpt(smeared, first_window, True)
         else:
             yield Excerpt(scene.vary(piece, made, made_length, chance), first_window)
 
@@ -78,6 +84,14 @@ def _spectrum(piece: Floats, length: int) -> np.ndarray:
     whole = fft.rfft(piece - ramp, norm="forward")[: len(spectrum)]
     spectrum[: len(whole)] = whole
     return spectrum
+
+
+def _smeared(sound: Floats, chance: Generator) -> Floats:
+    """Return a steady sound of the same spectrum, to teach that a spectrum alone is no discharge."""
+    spectrum = _spectrum(sound, len(sound))
+    spectrum *= np.exp(2j * np.pi * chance.random(len(spectrum), np.float32))
+    steady: Floats = fft.irfft(spectrum, len(sound), norm="forward")
+    return steady
 
 
 def _vary_current(piece: Floats, length: int, chance: Generator) -> Floats:
@@ -105,6 +119,7 @@ class _Scene:
         quiet = np.quantile(power, 0.2, axis=(0, 2)) / -math.log(0.8)
         self._background = np.clip(quiet, 1e-24, mean)
         self._excess = mean / self._background - 1
+        self.is_pulsed = bool(self._excess.max() > _PULSED_EXCESS)
 
     def vary(self, piece: Floats, made: StreamFormat, length: int, chance: Generator) -> Floats:
         """Return the piece from another distance, in other noise, through another microphone."""
@@ -112,9 +127,15 @@ class _Scene:
         # What the path takes from the background is put back, since that does not move away.
         noise = self._background * np.maximum(1 - path, 0) + self._other_noise(chance)
         spectrum = _spectrum(piece, length) * self._amplitudes(path, made, length)
-        return self._record(
-            spectrum + self._noise(noise, made, length, chance), length, made, chance
-        )
+        spectrum += self._noise(noise, made, length, chance)
+        if chance.random() < 0.3:
+            # The steady whine of a power supply or a lamp, up to 20 dB over its band's background.
+            pitch_hz = chance.uniform(
+                self._centres_hz[0], min(self._centres_hz[-1], made.rate_hz / 2)
+            )
+            power = np.interp(pitch_hz, self._centres_hz, self._background) * 100 ** chance.random()
+            spectrum[round(pitch_hz * length / made.rate_hz)] += math.sqrt(power / 2)
+        return self._record(spectrum, length, made, chance)
 
     def intrude(self, made: StreamFormat, length: int, chance: Generator) -> Floats:
         """Return a sound that is no insulator's, over this background or a plainer one."""
@@ -140,14 +161,11 @@ class _Scene:
         return np.asarray(10 ** (-loss_db / 10))
 
     def _other_noise(self, chance: Generator) -> Doubles:
-        """Return more background: of another colour, and at times with a whine or a hiss."""
+        """Return more background: of another colour, and at times with a hiss."""
         noise = self._background * self._curve(5, chance) * 10 ** chance.uniform(-2.5, 0)
         if chance.random() < 0.4:
-            noise += np.median(self._background) * 10 ** chance.uniform(-1.5, 0.3)
-        if chance.random() < 0.3:
-            band = chance.integers(len(noise))
-            noise[band] += self._background[band] * 10 ** chance.uniform(0, 1.3)
-        return noise
+            noise += np.median(self._background) * 10 ** chance.uniform(-1.5, 0.6)
+        return np.asarray(noise)
 
     def _curve(self, spread_db: float, chance: Generator) -> Doubles:
         """Return a random gain in power for each band: a tilt, broad humps and fine ripple."""
@@ -163,7 +181,8 @@ class _Scene:
         knots_hz = np.append(self._centres_hz[0] / 5, self._centres_hz)
         logs = np.log(np.append(hum * powers[0], powers)) / 2
         bins_hz = fft.rfftfreq(length, 1 / made.rate_hz)
-        return np.exp(np.interp(bins_hz, knots_hz, logs).astype(np.float32))
+        amplitudes: Floats = np.exp(np.interp(bins_hz, knots_hz, logs).astype(np.float32))
+        return amplitudes
 
     def _noise(
         self, powers: Doubles, made: StreamFormat, length: int, chance: Generator
@@ -176,10 +195,13 @@ class _Scene:
         self, spectrum: np.ndarray, length: int, made: StreamFormat, chance: Generator
     ) -> Floats:
         """Pass the sound through another microphone, at another gain, into 16 bits or more."""
-        response = self._curve(chance.uniform(0, 5), chance)
+        response = self._curve(chance.uniform(0, 6.5), chance)
         response *= 10 ** (chance.uniform(*_GAIN_DB) / 10)
         spectrum *= self._amplitudes(response, made, length, 10 ** chance.normal(0, 0.6))
         sound = fft.irfft(spectrum, length, norm="forward")
-        steps = np.float32(2.0 ** chance.choice([15, 23]))
+        # Rounding is a noise too, and must not drown a recording that needed its 24 bits.
+        rounding = 2.0**-30 / 12 * self._width_hz / (made.rate_hz / 2)
+        is_coarse = chance.random() < 0.5 and np.median(response * self._background) > rounding
+        steps = np.float32(2.0 ** (15 if is_coarse else 23))
         recorded: Floats = (np.rint(sound * steps) / steps).astype(np.float32)
         return recorded

@@ -19,7 +19,7 @@ _LEAST_SPREAD = 0.3
 _TRAINING_SHARE, _HELD_OUT_SHARE = 0.001, 0.004
 # The next insulator will differ more than those seen, so the distance has room to spare.
 _DISTANCE_MARGIN = 1.5
-_LEAST_STRANGER_LIMIT = 0.7
+_LEAST_STRANGER_LIMIT = 0.8
 # A current ten times beyond all that was seen has the wrong unit or the wrong shunt.
 _LEVEL_MARGIN = math.log(10)
 

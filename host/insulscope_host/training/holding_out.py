@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from insulscope.arrays import Flags
-from insulscope_host.datasets import Target
+from insulscope_host.datasets import Dataset, Target
 from insulscope_host.datasets.splits import specimen_folds
 from insulscope_host.training.features import FeatureSet
 
@@ -17,13 +17,27 @@ def hold_out(features: FeatureSet, targets: Sequence[Target], seed: int) -> tupl
     dataset = features.dataset
     usable = np.unique(features.recording)
     subset = dataset.subset(usable.tolist())
-    truths = [target.truth(subset) for target in targets]
-    if folds := specimen_folds(subset, targets, _FOLDS, seed) if len(usable) else []:
-        # With few specimens, only some folds hold every label.
-        fold = max(folds, key=lambda fold: sum(len(set(truth[fold.test])) for truth in truths))
+    if len(usable) and (tested := _tested_entries(subset, targets, seed)).any():
         unit = "specimens" if dataset.names_specimens else "files"
-        return np.isin(features.recording, usable[fold.test]), f"{unit} that training never saw"
+        return np.isin(features.recording, usable[tested]), f"{unit} that training never saw"
     ends = np.searchsorted(features.recording, features.recording, side="right")
     lengths = np.bincount(features.recording)[features.recording]
     is_late = ends - np.arange(len(ends)) <= np.minimum(-(-lengths // _FOLDS), lengths - 1)
     return is_late, "the last fifth of each recording, as there are too few specimens to spare one"
+
+
+def _tested_entries(dataset: Dataset, targets: Sequence[Target], seed: int) -> Flags:
+    """Return one fold, and a specimen of each label that it lacks, if one can be spared."""
+    specimens, truths = np.array(dataset.specimens), [each.truth(dataset) for each in targets]
+    # (label of any target, entry)
+    holds = np.array([truth == label for truth in truths for label in np.unique(truth)])
+    tested = np.zeros(len(specimens), bool)
+    for fold in specimen_folds(dataset, targets, _FOLDS, seed):
+        if not tested.any():
+            tested[fold.test] = True
+        for name in np.unique(specimens[fold.test]):
+            wider = tested | (specimens == name)
+            adds_a_label = ((holds & wider).any(axis=1) > (holds & tested).any(axis=1)).any()
+            if adds_a_label and (holds & ~wider).any(axis=1).all():
+                tested = wider
+    return tested

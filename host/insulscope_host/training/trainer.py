@@ -136,6 +136,7 @@ def split_examples(
         np.concatenate([labels[training], labels[sources[made]]]),
         label_counts,
         features.strangers.values[training[features.source_rows(features.strangers)]],
+        tuple(target.normal for target in targets),
     )
     return taught, Examples(features.values[held_out], labels[held_out], label_counts)
 
