@@ -91,6 +91,14 @@ def test_simulated_inspections_are_marked_and_not_counted(store, report):
     ]
 
 
+def test_an_asset_that_is_due_again_is_not_counted_as_quiet(store, report):
+    save(store, "P1")
+    store.patrol.load("autumn", [Asset("P1")])
+    text = report("html").read_text("utf-8")
+    assert "<b>1</b>not inspected" in text
+    assert "<b>0</b>no action" in text
+
+
 def test_only_an_earlier_report_is_overwritten(cli, store, report, tmp_path):
     for suffix in ("html", "csv", "geojson") * 2:
         report(suffix)
@@ -103,6 +111,7 @@ def test_only_an_earlier_report_is_overwritten(cli, store, report, tmp_path):
 
 def test_the_page_shows_plays_and_prints_the_worst_evidence(store, report, open_page, monkeypatch):
     monkeypatch.setattr(page, "_MOST_EXHIBITS", 4)
+    monkeypatch.setattr(page, "_OPEN_ROWS", 3)
     scenes = {
         "sound": (UltrasoundScene(6, rate_hz=192_000), 1),
         "gun": (HeterodyneScene(6), 1),
@@ -116,6 +125,7 @@ def test_the_page_shows_plays_and_prints_the_worst_evidence(store, report, open_
 
     shown = open_page(report("html"))
     assert shown.locator(".work tbody tr").count() == 5
+    assert shown.locator(".work tbody tr:visible").count() == 3
     assert shown.locator("article").count() == 4
     assert shown.get_by_label("Phase pattern").count() == 3
     assert "is missing" in shown.locator("article .caution").inner_text()

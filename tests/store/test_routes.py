@@ -47,10 +47,9 @@ def test_degrees_minutes_and_seconds(route):
 def test_a_workbook(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(CLEAN.splitlines()[0].split(","))
-    book.active.append(
-        ["007", "Pôle 3", "A", 48.1375, -11.575, "porcelain", 2, 13.8, "by the road"]
-    )
+    book.active.append([7, "Pôle 3", "A", 48.1375, -11.575, "porcelain", 2, 13.8, "by the road"])
     book.active.append(["P2"])
+    book.active["A2"].number_format = "000"
     book.save(tmp_path / "route.xlsx")
     assert read_route(tmp_path / "route.xlsx") == ASSETS
 

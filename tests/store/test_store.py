@@ -138,6 +138,16 @@ def test_commits_are_durable(store):
     assert store.database.run("PRAGMA synchronous") == [(2,)]
 
 
+def test_a_read_only_folder_can_be_read(tmp_path, monkeypatch):
+    with Store(folder := tmp_path / "card #1", create=True) as store:
+        record = save(store)
+    # Permissions would not stop root.
+    monkeypatch.setattr("os.access", lambda *_: False)
+    with Store(folder) as store:
+        assert store.inspections() == [record]
+        assert len(list(folder.glob("*.sqlite*"))) == 1
+
+
 def test_a_missing_newer_or_damaged_database_is_refused(tmp_path):
     with pytest.raises(UserError, match="not a data folder"):
         Store(tmp_path)

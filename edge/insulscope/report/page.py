@@ -21,6 +21,8 @@ from insulscope.store.text import build, when
 TITLE = "Insulator inspection report"
 _USUAL_ACTIONS = ("replace", "wash", "revisit")
 _MOST_EXHIBITS = 100
+# Longer lists start folded, since a browser takes seconds to lay out ten thousand rows.
+_OPEN_ROWS = 500
 _MOST_THREADS = 8
 
 
@@ -37,7 +39,9 @@ def to_html(
     ranked = list(enumerate(assessments, 1))
     counted = [pair for pair in ranked if pair[1].record.simulated == simulated]
     work = [pair for pair in counted if pair[1].needs_action]
-    quiet = [each for _, each in counted if not each.needs_action]
+    # An earlier quiet visit does not excuse an asset that the route asked for again.
+    due = {each.asset.name for each in missed}
+    quiet = [each for _, each in counted if not each.needs_action and each.asset.name not in due]
     records = [one for _, each in counted for visit in each.history for one in visit.inspections]
     on_map = [
         *((each.asset, each.rule.action, rank) for rank, each in work),
@@ -62,6 +66,7 @@ def to_html(
         ),
         ranked=dict(ranked),
         rules=rules,
+        open_rows=_OPEN_ROWS,
         on_map=on_map,
         map=sketch.sketch([asset for asset, _, _ in on_map]),
         map_size=(sketch.WIDTH, sketch.HEIGHT),

@@ -10,7 +10,7 @@ from pathlib import Path
 from insulscope.errors import UserError
 from insulscope.routes import read_rows
 from insulscope.tables import parse_number
-from insulscope_handheld.headlines import KINDS
+from insulscope_handheld.headlines import CAUTION, KINDS, NOTHING
 
 DEFAULT_RULES = Path(__file__).with_name("rules.csv")
 NO_ACTION = "none"
@@ -47,22 +47,17 @@ class Rule:
 def read_rules(path: Path) -> list[Rule]:
     """Return the table's rules, then two that catch the rest, so that no edit hides a finding."""
     rules: list[Rule] = []
-
-    def add(when: str, action: str, why: str, where: str = "") -> None:
-        when = " ".join(when.lower().split())
-        tests = tuple(_test(part.strip(), where) for part in when.split("&"))
-        rules.append(Rule(len(rules) + 1, when, action.lower(), why, tests))
-
     for row in read_rows(path, dict.fromkeys(("when", "action", "why"), ()), ("when", "action")):
-        where = f"{path}, row {row.line}"
-        if not row.cells["action"]:
+        where, when = f"{path}, row {row.line}", " ".join(row.cells["when"].lower().split())
+        if not (action := row.cells["action"].lower()):
             raise UserError(f"{where}: 'action' is empty. Name one, or write {NO_ACTION}.")
-        add(row.cells["when"], row.cells["action"], row.cells["why"], where)
-    add("not nothing detected", "review", "No rule covers this result.")
-    add(
-        "nothing detected", NO_ACTION, "A dry puncture is silent, so this is no clearance to climb."
-    )
-    return rules
+        tests = tuple(_test(part.strip(), where) for part in when.split("&"))
+        rules.append(Rule(len(rules) + 1, when, action, row.cells["why"], tests))
+    return [
+        *rules,
+        Rule(len(rules) + 1, NOTHING, NO_ACTION, CAUTION, (_test(NOTHING, ""),)),
+        Rule(len(rules) + 2, "anything else", "review", "No other rule covers this result."),
+    ]
 
 
 def _test(condition: str, where: str) -> Callable[[Facts], bool]:

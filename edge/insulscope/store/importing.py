@@ -3,7 +3,7 @@
 import hashlib
 from argparse import Namespace
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 from insulscope import __version__
@@ -11,6 +11,7 @@ from insulscope.errors import UserError, complain, explain
 from insulscope.inspection import Request, inspect_files
 from insulscope.models import models_for
 from insulscope.recordings import open_recording
+from insulscope.recordings.fingerprint import fingerprint
 from insulscope.store.provenance import Provenance, provenances
 from insulscope.store.records import Inspection, Reading
 from insulscope.store.store import Store
@@ -40,7 +41,7 @@ def save_files(arguments: Namespace, request: Request) -> Iterator[tuple[Path, S
 
 
 def _save(store: Store, source: Provenance, summary: Summary, request: Request, again: bool) -> str:
-    key = _key(source)
+    key = f"file-{fingerprint(source.path, source.options)[:32]}"
     if not again and (saved := store.find(key)):
         return f"saved before, as {saved.asset.name} on {when(saved)}; --replace saves it anew"
     recording = open_recording(source.path, source.options)
@@ -66,12 +67,3 @@ def _save(store: Store, source: Provenance, summary: Summary, request: Request, 
     store.save(record, [lambda: recording.blocks(_BLOCK_SAMPLES)], overwrite=again)
     inferred = f" ({'; '.join(source.inferred)})" if source.inferred else ""
     return f"saved as {source.asset.name} on {when(record)}{inferred}"
-
-
-def _key(source: Provenance) -> str:
-    """Hash the samples, so that another name, format or --scale is still the same recording."""
-    unscaled = replace(source.options, scale=source.options.scale and 1)
-    digest = hashlib.sha256()
-    for block in open_recording(source.path, unscaled).blocks(_BLOCK_SAMPLES):
-        digest.update(block.data)
-    return f"file-{digest.hexdigest()[:32]}"

@@ -2,18 +2,20 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import time
 
 from insulscope.store.records import Asset, Inspection
 from insulscope.store.store import Store
 
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def one_line(text: str) -> str:
     """Return users' text with its newlines and control codes spelt out."""
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+    return _CONTROLS.sub(lambda found: repr(found[0])[1:-1], text)
 
 
 def as_csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> str:
