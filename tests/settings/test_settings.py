@@ -47,6 +47,7 @@ def test_the_printed_file_shows_every_key_with_a_value_that_works(load):
         ("[leakge]", "Did you mean leakage?"),
         ("[leakage]\npeak_ma = 5", "Did you mean peak_ma, under [alarms]?"),
         ("[handheld]\nmains_hz = 50", "Did you mean mains_hz, above the first [table]?"),
+        ('name = " "', "name is empty"),
         ("zzz = 1", "`insulscope settings` prints them all"),
         ("mains_hz = 59", "mains_hz cannot be 59. Did you mean 60?"),
         ('mains_hz = "50"', "Did you mean 50?"),
@@ -83,7 +84,7 @@ def test_a_mistake_is_named_with_the_nearest_right_thing(load, text, message):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_from_windows_gives_the_same(load, tmp_path, encoding):
-    text = "name = 'Köln Süd'\r\nmodels = 'models\\a.tflite'\r\n[sound]\r\nsensor = 'Heterodyne'"
+    text = "name\xa0= 'Köln Süd'\r\nmodels = 'models\\a.tflite'\r\n[sound]\r\nsensor = 'Heterodyne'"
     settings = load(text, encoding)
     assert (settings.name, settings.sound.sensor) == ("Köln Süd", Sensor.HETERODYNE)
     assert settings.models == (str(tmp_path / "models" / "a.tflite"),)

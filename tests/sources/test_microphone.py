@@ -5,8 +5,10 @@ from insulscope.drivers.frames import DeviceError
 from insulscope.drivers.microphone import choose
 from insulscope.drivers.portaudio import Device
 from insulscope.sensors import Sensor
-from insulscope.sources import Block
-from tests.sources.devices import Microphone, sound
+from insulscope.settings import Sound
+from insulscope.sources import Block, open_source
+from tests.sources.devices import Microphone, file_pcm, sound
+from tests.sources.watch import Watch
 
 LAPTOP = "HDA Intel PCH: ALC257 Analog (hw:0,0)"
 ULTRAMIC = "UltraMic 384K BLE: USB Audio (hw:2,0)"
@@ -78,3 +80,10 @@ def test_a_sound_card_serves_a_gun_but_not_ultrasound(attach, watch):
     assert "too slow" in watch(card, device="card").fault().cause
     gun = watch(card, device="card", sensor=Sensor.HETERODYNE)
     np.testing.assert_array_equal(gun.samples(2) * 32768, counts[:4800])
+
+
+def test_the_right_channel_of_a_stereo_card(home):
+    both = np.random.default_rng(0).normal(0, 300, (48_000, 2)).astype("<i2")
+    file_pcm(home, "card", both)
+    with open_source(Sound(sensor=Sensor.HETERODYNE, device="card", channel=2)) as source:
+        np.testing.assert_array_equal(Watch(source).samples(2) * 32768, both[:4800, 1])

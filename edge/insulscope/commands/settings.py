@@ -23,6 +23,6 @@ def run(arguments: argparse.Namespace) -> int:
         table = entry if isinstance(entry, dict) else {"": entry}
         for key, value in table.items():
             if value is not None:
-                shown = json.dumps(value, default=str, ensure_ascii=False)
+                shown = json.dumps(value, default=str)
                 print(f"{name}{'.' * bool(key)}{key} = {shown}")
     return 0

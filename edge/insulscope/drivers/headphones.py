@@ -1,6 +1,7 @@
 """Plays the 16-bit mono sound that comes on standard input."""
 
 import queue
+import sys
 
 from insulscope.drivers import frames, portaudio
 from insulscope.drivers.frames import DeviceError
@@ -25,6 +26,8 @@ def play(parent: Parent) -> None:
             "no headphones found",
             f"No free output is named {wanted!r}. Outputs: {portaudio.listing(found)}.",
         )
+    # WASAPI takes only its mixer's rate unless it is told to convert.
+    converts = matches and sys.platform == "win32"
     try:
         stream = sounddevice.RawOutputStream(
             samplerate=rate_hz,
@@ -32,6 +35,7 @@ def play(parent: Parent) -> None:
             channels=1,
             dtype="int16",
             latency=_BUFFER_S,
+            extra_settings=sounddevice.WasapiSettings(auto_convert=True) if converts else None,
         )
         stream.start()
         parent.opened(rate_hz, matches[0].lasting_name if matches else "the default output", "")

@@ -64,7 +64,8 @@ def _read(path: Path) -> dict[str, Any]:
         data = file.read(_LARGEST_BYTES + 1)
     if len(data) > _LARGEST_BYTES:
         raise UserError("this is far too large for settings. `insulscope settings` prints a file.")
-    lines = data.decode(encoding_of(data)).splitlines()
+    # Text copied from a web page has spaces that look the same, and that TOML refuses.
+    lines = data.decode(encoding_of(data)).replace("\N{NO-BREAK SPACE}", " ").splitlines()
     try:
         table = tomllib.loads("\n".join(lines) + "\n")
     except tomllib.TOMLDecodeError as error:

@@ -170,6 +170,8 @@ class Settings:
     handheld: Handheld = field(default_factory=Handheld)
 
     def __post_init__(self) -> None:
+        if not self.name:
+            raise UserError("name is empty. Give the probe one, or leave the line out.")
         if not self.inputs:
             raise UserError('sound.source and leakage.source are both "off". Turn one on.')
         if not self.leakage.is_daq:

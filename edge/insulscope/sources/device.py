@@ -115,7 +115,8 @@ class DeviceSource(Source):
             self._stop(child, 0)
 
     def _handle(self, frame: Frame) -> None:
-        if frame.number != self._expected:
+        # Before the first block, as while the caller loads its models, there is nothing to lose.
+        if frame.number != self._expected and self._intake.has_spoken:
             overrun = frames.overrun(self._noun)
             self._intake.fault(Fault(overrun.cause, overrun.fix))
         self._expected, self._last_kind = frame.number + 1, frame.kind
