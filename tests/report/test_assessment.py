@@ -73,6 +73,12 @@ def test_the_rule_after_two_visits(store, before, after, when):
     assert assessed(store)[0].rule.when.startswith(when)
 
 
+def test_an_undated_old_recording_clears_no_finding(store):
+    save(store, "P1", reading(perforated=YES))
+    save(store, "P1", day=90, file="old.wav", clock_trusted=False)
+    assert assessed(store)[0].rule.action == "replace"
+
+
 def test_the_worst_come_first_and_simulated_ones_last(store):
     save(store, "quiet")
     save(store, "quiet", reading(perforated=YES, simulated=True), day=1)

@@ -89,11 +89,13 @@ def _standing_readings(history: list[Visit]) -> Iterator[tuple[Inspection, Readi
     for index in reversed(range(len(history))):
         pairs = [pair for pair in history[index].readings() if pair[1].is_sound not in settled]
         yield from ((record, reading, history[:index]) for record, reading in pairs)
-        settled |= {reading.is_sound for _, reading in pairs if _settles(reading)}
+        settled |= {reading.is_sound for record, reading in pairs if _settles(record, reading)}
 
 
-def _settles(reading: Reading) -> bool:
-    return not reading.failed and reading.headline.kind != UNFAMILIAR
+def _settles(record: Inspection, reading: Reading) -> bool:
+    # Copying a file can date it today, however old it is.
+    is_undated = record.file and not record.clock_trusted
+    return not is_undated and not reading.failed and reading.headline.kind != UNFAMILIAR
 
 
 def _facts(asset: Asset, record: Inspection, reading: Reading, earlier: list[Visit]) -> Facts:
@@ -118,7 +120,7 @@ def _facts(asset: Asset, record: Inspection, reading: Reading, earlier: list[Vis
 def _was_found_before(reading: Reading, earlier: list[Visit]) -> bool:
     for visit in reversed(earlier):
         alike = [pair for pair in visit.readings() if pair[1].is_sound == reading.is_sound]
-        if any(_settles(each) for _, each in alike):
+        if any(_settles(*pair) for pair in alike):
             own = (each for record, each in alike if not record.other_source_of(each))
             return any(each.headline.kind in (FINDING, INTERMITTENT) for each in own)
     return False
