@@ -19,6 +19,7 @@ STAND_INS = Path(__file__).with_name("stand_ins")
 BOOT = """
 import sys
 sys.modules["machine"] = __import__("machine_stand_in")
+open("../booted", "w").close()
 try:
     exec(open("main.py").read(), {"__name__": "__main__"})
 except BaseException as error:
@@ -76,12 +77,13 @@ class Pico:
         self._socat = None
 
     def plug(self):
+        (booted := self.flash.with_name("booted")).unlink(missing_ok=True)
         device = "EXEC:sh ../power.sh,pty,setsid,ctty,stderr,raw,echo=0"
         command = ["socat", "PTY,link=../port,raw,echo=0", device]
         self._socat = subprocess.Popen(command, cwd=self.flash, env=self._environment)
         wait_until(Path(self.port).exists)
         self._session = int(wait_until(lambda: children_of(self._socat.pid))[0])
-        wait_until(lambda: children_of(self._session))
+        wait_until(booted.exists)
         return self
 
     def unplug(self):

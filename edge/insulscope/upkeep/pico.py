@@ -102,11 +102,11 @@ class Repl(SerialTransport):  # type: ignore[misc]
             try:
                 with contextlib.redirect_stdout(io.StringIO()):
                     self.enter_raw_repl(soft_reset=False, timeout_overall=2)
+                super().exec(_WATCHDOG)
                 break
             except TransportError:
                 if last:
                     raise
-        super().exec(_WATCHDOG)
         self.exec(_PRELUDE)
 
     def exec(self, command: str, data_consumer: Any = None) -> Any:

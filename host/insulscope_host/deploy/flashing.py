@@ -13,11 +13,10 @@ from insulscope_host.deploy import files, wheels
 from insulscope_host.deploy.agent.layout import digest
 from insulscope_host.deploy.release import Release, send
 from insulscope_host.deploy.site import Changes
-from insulscope_host.deploy.ssh import Probe, Session, on_each, probes
+from insulscope_host.deploy.ssh import DRY_RUN, Probe, Session, on_each, probes
 
 # Longer than the unit's watchdog, so that a loop that sticks at once is noticed.
 SETTLE_S = 12.0
-DRY_RUN = "This is a dry run: nothing was changed."
 
 
 @dataclass(frozen=True)
@@ -108,9 +107,10 @@ def _site_of(session: Session, hashes: Mapping[str, str]) -> dict[str, bytes]:
     present = {}
     for name, wanted in hashes.items():
         copy = files.cache_folder("sites") / Path(wanted).name
-        if not copy.is_file() or digest(copy.read_bytes()) != wanted:
-            copy.write_bytes(base64.b64decode(session.call("site_file", name=name)))
-        present[name] = copy.read_bytes()
+        present[name] = copy.read_bytes() if copy.is_file() else b""
+        if digest(present[name]) != wanted:
+            present[name] = base64.b64decode(session.call("site_file", name=name))
+            copy.write_bytes(present[name])
     return present
 
 
@@ -130,7 +130,7 @@ def _describe(models: Mapping[str, Model], demo: bool = False) -> list[str]:
         for name, model in models.items()
     ]
     lines += [f"the settings ask for the demo model. {marked}"] if demo else []
-    return lines or ["no models: the detectors alone judge"]
+    return lines or ["no models in /etc/insulscope/models; the detectors need none"]
 
 
 def _plan_pis(pis: list[Probe], order: Order, config: Path | None) -> None:

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from insulscope.errors import UserError
 from insulscope.store import Store, default_folder, snapshot
-from insulscope_host.deploy.ssh import Session, on_each, probes
+from insulscope_host.deploy.ssh import DRY_RUN, Session, on_each, probes
 
 
 def pull(arguments: Namespace) -> int:
@@ -15,7 +15,7 @@ def pull(arguments: Namespace) -> int:
     if arguments.dry_run:
         for probe in pis:
             print(f"{probe.name}: add its inspections to {folder}.")
-        print("This is a dry run: nothing was changed.")
+        print(DRY_RUN)
         return 0
 
     def copy(session: Session) -> str:

@@ -20,6 +20,7 @@ from insulscope.errors import UserError, complain, explain
 from insulscope_host.deploy import files
 from insulscope_host.deploy.wheels import Target
 
+DRY_RUN = "This is a dry run: nothing was changed."
 _ADDRESS = re.compile(
     r"(?P<user>\w[\w.@-]*@)?(?:(?P<host>\w[\w.-]*)|\[(?P<ipv6>[0-9A-Fa-f:][\w:.%]*)\])"
     r"(?::(?P<port>[0-9]{1,5}))?"

@@ -39,8 +39,9 @@ def at_start() -> None:
 def reload() -> None:
     """Have the system read the current release's unit and rules."""
     run("systemctl", "daemon-reload")
-    # udev may not be up yet at boot, when it reads the rules anyway.
+    # These may not be up yet at boot, when they read their rules anyway.
     with contextlib.suppress(DeployError):
+        run("systemctl", "try-restart", "--no-block", "polkit.service")
         run("udevadm", "control", "--reload")
         run("udevadm", "trigger", "--subsystem-match=usb", "--subsystem-match=tty")
 
