@@ -1,5 +1,6 @@
 import contextlib
 import io
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,9 @@ from hypothesis import settings
 from insulscope.cli import main
 from tests.browser import open_page  # noqa: F401
 from tests.firmware.interpreter import micropython  # noqa: F401
+
+# As the command does. Spinning BLAS threads make a loaded machine ten times slower.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
