@@ -87,7 +87,7 @@ def _spectrum(piece: Floats, length: int) -> np.ndarray:
 
 
 def _smeared(sound: Floats, chance: Generator) -> Floats:
-    """Return a steady sound of the same spectrum, to teach that a spectrum alone is no discharge."""
+    """Return a steady sound of the same spectrum, to teach that a spectrum is no discharge."""
     spectrum = _spectrum(sound, len(sound))
     spectrum *= np.exp(2j * np.pi * chance.random(len(spectrum), np.float32))
     steady: Floats = fft.irfft(spectrum, len(sound), norm="forward")
