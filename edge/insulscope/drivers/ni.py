@@ -1,8 +1,11 @@
 """An NI DAQ such as the USB-6009, through nidaqmx: on this computer, or by NI's gRPC server."""
 
 import contextlib
+import ctypes
+import gc
 import re
 import socket
+import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -92,6 +95,13 @@ def _blocks(task: Any, rate_hz: float) -> Iterator[bytes]:
         yield volts.tobytes()
 
 
+def _shed_memory() -> None:
+    """Loading NI's thousands of message classes leaves megabytes free, which glibc would keep."""
+    gc.collect()
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+        libc.malloc_trim(0)
+
+
 def _acquire(parent: Parent, task_name: str, options: Any) -> None:
     import nidaqmx
     from nidaqmx.constants import AcquisitionType, TerminalConfiguration
@@ -118,6 +128,7 @@ def _acquire(parent: Parent, task_name: str, options: Any) -> None:
             samps_per_chan=round(_BUFFER_S * request["rate_hz"]),
         )
         rate_hz = task.timing.samp_clk_rate
+        _shed_memory()
         task.start()
         parent.opened(rate_hz, f"NI DAQ {serial}", serial)
         parent.forward(_blocks(task, rate_hz), 8 * rate_hz)
