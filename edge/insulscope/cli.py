@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import pkgutil
 import sys
@@ -48,6 +49,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
     # Our matrices are small, so BLAS threads only spin; batches use the cores through joblib.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name in a script that the console's code page lacks must not end the command.
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = _parser(words[0]).parse_args(words)
     try:
         return int(arguments.run(arguments))

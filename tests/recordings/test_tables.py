@@ -31,6 +31,13 @@ def test_every_style_gives_the_same_cells(tmp_path, text, encoding):
     assert [row.cells for row in table.rows] == CELLS
 
 
+@pytest.mark.parametrize("name", ["Ωmega µA", "変電所 7", "опора 5"])
+def test_utf8_is_never_taken_for_a_code_page(tmp_path, name):
+    path = tmp_path / "route.csv"
+    path.write_text(f"asset,kv\n{name},20\n", encoding="utf-8")
+    assert name in repr(read_table(path, ["asset"]))
+
+
 def test_rows_know_their_lines(tmp_path):
     table = read_table(saved(tmp_path, 'Title\nfile,notes\n\na,"one\ntwo"\nb\nc,\n'), KNOWN)
     found = [(row.line, row.cells["notes"]) for row in table.rows]

@@ -17,7 +17,9 @@ def encoding_of(sample: bytes) -> str:
 
     # A table has too few accents to tell one code page from another, so the choice is kept small.
     candidates = [*_ENCODINGS, locale.getencoding()]
-    match = charset_normalizer.from_bytes(sample, cp_isolation=candidates, threshold=1).best()
+    matches = charset_normalizer.from_bytes(sample, cp_isolation=candidates, threshold=1)
+    # They come best first, but accents are never valid UTF-8 by chance.
+    match = max(matches, key=lambda m: m.encoding == "utf_8" and m.multi_byte_usage, default=None)
     if match is None:
         raise UserError("this is not text in a known encoding. Save it as CSV UTF-8.")
     return "utf_8_sig" if match.encoding in ("utf_8", "ascii") else match.encoding
