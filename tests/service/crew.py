@@ -134,6 +134,11 @@ class Crew(Rig):
         with Store(self.folder, create=True) as store:
             store.patrol.load("route.csv", assets)
 
+    def start(self, button):
+        """Press a button, and wait only until the handheld has taken it."""
+        self.board.press(button)
+        self.wait_until(lambda: not self.board.pressed)
+
     def wait(self, seconds):
         for _ in range(round(seconds * 20)):
             self.tick()

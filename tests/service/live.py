@@ -30,7 +30,7 @@ CAUSES = {
 class Live(contextlib.ExitStack):
     """Stands in for systemd too: `notified` has what the service told it."""
 
-    def __init__(self, folder, devices, settings="[listening]\nenabled = false\n", options=()):
+    def __init__(self, folder, devices, settings="[listening]\nenabled = false\n"):
         super().__init__()
         self.data, self._port, self._log = folder / "data", folder / "port", folder / "log"
         config = folder / "settings.toml"
@@ -40,11 +40,11 @@ class Live(contextlib.ExitStack):
         self._systemd = self.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM))
         self._systemd.bind(str(address))
         self._systemd.setblocking(False)
-        self.notified, self.cable, self.reading = [], None, True
+        self.notified, self.cable = [], None
         environment = os.environ | {"NOTIFY_SOCKET": str(address)}
         for device in devices:
             environment |= device.environment
-        command = ["run", "--config", config, "--handheld", self._port, *options]
+        command = ["run", "--config", config, "--handheld", self._port]
         self.process = subprocess.Popen(
             [sys.executable, "-m", "insulscope", *command],
             env=environment,
@@ -63,9 +63,6 @@ class Live(contextlib.ExitStack):
         """Start the firmware afresh, on a new pseudo-terminal."""
         self.cable = PseudoTerminal()
         self._port.symlink_to(self.cable.path)
-        self.reboot_handheld()
-
-    def reboot_handheld(self):
         self.board = ConsoleBoard(self.cable.far_read, self.cable.far_write, io.StringIO(), False)
         self.handheld = Handheld(self.board, "test")
 
@@ -82,7 +79,7 @@ class Live(contextlib.ExitStack):
             with contextlib.suppress(BlockingIOError):
                 while True:
                     self.notified.append(self._systemd.recv(100).decode())
-            if self.cable and self.reading:
+            if self.cable:
                 self.handheld.step()
             if condition():
                 return time.monotonic() - start_s

@@ -24,7 +24,7 @@ def test_steady_discharge_is_confirmed_within_half_a_second_with_its_pattern(cre
     crew.sees("nothing detected")
     crew.microphone.signal = discharge()
     assert crew.sees("| discharge") <= 0.5
-    crew.wait(0.3)
+    crew.wait(0.5)
     pattern = crew.handheld.channel.pattern
     assert (min(pattern.phase), max(pattern.spectrum)) == (0, 100)
     assert max(pattern.phase) > 50

@@ -123,11 +123,6 @@ class Rig:
             self.board.press(button)
             self.wait_until(lambda: not (self.board.pressed or self.handheld.busy))
 
-    def start(self, button: str) -> None:
-        """Press a button, and wait only until the handheld has taken it."""
-        self.board.press(button)
-        self.wait_until(lambda: not self.board.pressed)
-
     def choose(self, entries: Sequence[str]) -> None:
         """Open the menu, and pick each of these entries in turn."""
         self.press("y")

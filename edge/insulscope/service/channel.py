@@ -17,7 +17,7 @@ from insulscope.voting import Check
 from insulscope.windowing import Run
 from insulscope_handheld import protocol
 
-SOUND_WINDOWS_A_PATTERN = 5
+SOUND_WINDOWS_A_PATTERN = 10
 
 log = logging.getLogger(__name__)
 
