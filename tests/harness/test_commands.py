@@ -8,7 +8,7 @@ import pytest
 import soundfile
 
 from insulscope_host import papers
-from insulscope_host.evaluation import trials
+from insulscope_host.evaluation import comparison, trials
 from tests.harness.made import RATE_HZ, write_current, write_manifest, write_noise
 
 # Two quiet conditions beside two that are 60 times louder, which linear int8 would merge.
@@ -212,13 +212,14 @@ def test_stats_tests_each_configuration_at_three_levels(cli, tmp_path):
     assert "too few to test" in cli("stats", tmp_path).out
 
 
-def test_make_papers_writes_the_sweep_marked_as_simulated_and_does_not_repeat_it(tmp_path, capsys):
+def test_make_papers_writes_the_sweep_as_simulated_and_only_once(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(comparison, "_SWEPT_NETWORKS", ((6, 1), (16, 4)))
     words = ["--out", str(tmp_path), "--seconds", "0.25", "--only", "ultrasound-table-2"]
     papers.main(words)
     (table,) = tmp_path.glob("*/ultrasound-table-2.txt")
     lines = table.read_text(encoding="utf-8").splitlines()
     swept = [line.split()[:2] for line in lines if line.strip()[:1].isdigit() and "/" in line]
-    assert (len(swept), swept[0], swept[-1]) == (24, ["6/1", "50/50"], ["16/4", "95/5"])
+    assert (len(swept), swept[0], swept[-1]) == (8, ["6/1", "50/50"], ["16/4", "95/5"])
     assert any(line.startswith("SIMULATED") for line in lines)
     capsys.readouterr()
     papers.main(words)

@@ -6,12 +6,11 @@ from functools import partial
 from insulscope_host.datasets import Dataset, Target
 from insulscope_host.evaluation.assessment import Assessment
 from insulscope_host.evaluation.comparison import Comparison, Result, SweepRow
-from insulscope_host.evaluation.protocols import BY_SPECIMEN, BY_WINDOW
+from insulscope_host.evaluation.protocols import BY_WINDOW
 from insulscope_host.reports import plots, tables
 from insulscope_host.reports.document import Plot, Report, Section, Table, dataset_fact, percent
 from insulscope_host.reports.examples import examples_section
 
-_PROTOCOL_NAMES = {BY_SPECIMEN: "unseen specimens", BY_WINDOW: "paper's protocol"}
 _PROTOCOL_NOTE = (
     "Only the score on unseen specimens says how a model will do on the next insulator. The "
     "paper's protocol shuffles each recording's windows into both sides of an 80/20 split."
@@ -26,17 +25,22 @@ def comparison_report(
     shown_columns: Sequence[str],
 ) -> Report:
     """Return the report. Columns other than those shown are details."""
-    results = comparison.results
+    unseen = "unseen specimens" if dataset.names_specimens else "unseen files"
+    results = {
+        (each.architecture, "paper's protocol" if each.protocol == BY_WINDOW else unseen): each
+        for each in comparison.results
+    }
     names = dict.fromkeys([each.name for each in targets])
-    names |= dict.fromkeys(name for result in results for name in result.targets)
-    sections = [
-        Section(name, _target_parts(scored, comparison.per, shown_columns))
-        for name in names
-        if (scored := {_name(each): each.targets[name] for each in results if name in each.targets})
-    ]
+    names |= dict.fromkeys(name for result in results.values() for name in result.targets)
+    sections = []
+    for name in names:
+        if scored := {
+            key: each.targets[name] for key, each in results.items() if name in each.targets
+        }:
+            sections.append(Section(name, _target_parts(scored, comparison.per, shown_columns)))
     if comparison.sweep:
         sections.append(Section("Sweep", [_sweep_table(comparison.sweep)]))
-    curves = {", ".join(_name(result)): result.curves for result in results}
+    curves = {", ".join(key): result.curves for key, result in results.items()}
     plot = Plot("Training curves, a line for each model.", partial(plots.training_curves, curves))
     sections.append(Section("Models", [_models_table(results), plot]))
     sections.append(examples_section(dataset, [target.name for target in targets]))
@@ -52,10 +56,6 @@ def comparison_report(
         cautions=comparison.cautions,
         sections=sections,
     )
-
-
-def _name(result: Result) -> tuple[str, str]:
-    return result.architecture, _PROTOCOL_NAMES[result.protocol]
 
 
 def _target_parts(
@@ -111,17 +111,17 @@ def _side_by_side(titled: dict[str, Assessment], per: str) -> Table:
     return Table(f"Accuracy per window, by {per}", [per, *titled], rows)
 
 
-def _models_table(results: Sequence[Result]) -> Table:
+def _models_table(results: dict[tuple[str, str], Result]) -> Table:
     rows = [
         [
-            *_name(result),
+            *key,
             ", ".join(f"{name} {value}" for name, value in result.settings.items()),
             str(result.models),
             f"{result.size_bytes / 1000:,.1f}",
             f"{1000 * result.seconds_per_window:.3f}",
             f"{100 * result.int8_loss:.1f}",
         ]
-        for result in results
+        for key, result in results.items()
     ]
     header = ["architecture", "scored on", "settings", "models", "KB", "ms a window", "int8 loss"]
     note = (
