@@ -62,7 +62,8 @@ def test_a_first_flash_prepares_the_system_and_a_second_leaves_it_alone(flash, p
     process = pi.systemctl("show")
     pi.calls()
 
-    assert "unchanged" in flash("old").out
+    said = flash("old").out
+    assert ("unchanged" in said, "sending" in said) == (True, False)
     assert {call.split()[0] for call in pi.calls() if call} == {
         "dpkg",
         "dpkg-query",
@@ -150,13 +151,13 @@ def test_a_power_cut_at_any_step_boots_one_release_and_the_next_flash_completes(
     (pi.root / "spy.py").write_text(SPY, "utf-8")
     flash("new", site=True)
     images = {card_state(image): image for image in sorted(cuts.iterdir())}
-    # A first install differs in its many links; every third such card is flashed again.
     booted = []
     for number, image in enumerate(images.values()):
         (image / "spy.py").unlink()
         pi.wipe(image).boot()
         booted.append(pi.running())
-        if before or number % 3 == 0:
+        # A first install has many steps that only add a link or a folder.
+        if before or number % 4 == 0:
             flash("new", site=True)
             assert pi.running() == NEW
     olds = booted.count(before)

@@ -142,7 +142,7 @@ def update(port: str | None, firmware: Firmware, uf2: Path | None = None) -> str
             copied = _install(repl, firmware)
             repl.exec_raw_no_follow("import time\ntime.sleep_ms(50)\nmachine.reset()")
     except (TransportError, OSError) as error:
-        last = str(error).strip().splitlines()[-1]
+        last = str(error).strip().rpartition("\n")[2]
         stage = (
             "refused the firmware" if isinstance(error, TransportExecError) else "is not answering"
         )
@@ -153,7 +153,8 @@ def update(port: str | None, firmware: Firmware, uf2: Path | None = None) -> str
         lambda: (hello := greet(_port(port), 1)) and hello.release == firmware.release,
         "The handheld has its firmware, but does not say hello. Replug it and look at its screen.",
     )
-    return f"The handheld runs firmware {firmware.release} ({copied} file(s) copied)."
+    unused = " It was not in boot mode, so it keeps its MicroPython." if uf2 and not waiting else ""
+    return f"The handheld runs firmware {firmware.release} ({copied} file(s) copied).{unused}"
 
 
 def _install(repl: Repl, firmware: Firmware) -> int:
@@ -215,7 +216,8 @@ def _open(named: str | None) -> Repl:
 def _wait_for(attempt: Callable[[], Found | None], failure: str) -> Found:
     end_s = time.monotonic() + BOOT_S
     while time.monotonic() < end_s:
-        with contextlib.suppress(UserError, OSError):
+        # A port that is coming or going fails in many ways, some of them one system's own.
+        with contextlib.suppress(Exception):
             if found := attempt():
                 return found
         time.sleep(0.1)

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache
 
 import numpy as np
@@ -31,25 +31,26 @@ def prepare(
     signals = {}
     for name, sensor, model in judges:
         lowest_hz = model.card.front_end.lowest_rate_hz if model else 0
-        for scene in _scenes(sensor, lowest_hz, thorough):
-            samples, content = _signal(scene, _WINDOWS[sensor] * (5 if thorough else 1))
+        for scene in _scenes(sensor, thorough):
+            # A model may need a higher rate than the simulator has. Any known signal will do.
+            stream = replace(scene.stream, rate_hz=max(lowest_hz, scene.rate_hz))
+            count = stream.window_samples * _WINDOWS[sensor] * (5 if thorough else 1)
+            samples, content = _signal(scene, count)
             signals[path := f"signals/{digest(content)[:16]}.npz"] = content
-            trial = {"model": name, "signal": path, "stream": asdict(scene.stream)}
-            trials.append(trial | {"answers": answers(scene.stream, samples, model)})
+            trial = {"model": name, "signal": path, "stream": asdict(stream)}
+            trials.append(trial | {"answers": answers(stream, samples, model)})
     return trials, signals
 
 
-def _scenes(sensor: Sensor, lowest_hz: float, thorough: bool) -> list[Scene]:
+def _scenes(sensor: Sensor, thorough: bool) -> list[Scene]:
     if sensor is Sensor.LEAKAGE:
-        rate_hz = max(lowest_hz, LeakageScene.rate_hz)
-        return [LeakageScene(icing, air_c=1, rate_hz=rate_hz) for icing in THICKNESS_CM]
+        return [LeakageScene(icing, air_c=1) for icing in THICKNESS_CM]
     kind = UltrasoundScene if sensor is Sensor.ULTRASOUND else HeterodyneScene
-    cases = range(1, 7) if thorough else (1, 3, 5)
-    return [kind(case, rate_hz=max(lowest_hz, kind.rate_hz)) for case in cases]
+    return [kind(case) for case in (range(1, 7) if thorough else (1, 3, 5))]
 
 
 @cache
-def _signal(scene: Scene, windows: int) -> tuple[Floats, bytes]:
-    samples = np.concatenate(list(scene.blocks(windows * scene.stream.sensor.window_s)))
+def _signal(scene: Scene, count: int) -> tuple[Floats, bytes]:
+    samples = np.concatenate(list(scene.blocks(count / scene.rate_hz)))
     np.savez_compressed(buffer := io.BytesIO(), samples=samples)
     return samples, buffer.getvalue()
