@@ -11,7 +11,10 @@ from collections.abc import Sequence
 from insulscope import __version__, commands
 from insulscope.errors import UserError, complain, explain
 
-HOST_LIBRARIES = {"keras", "sklearn", "tensorflow", "mpremote", "mpy_cross"}
+EXTRA_OF_LIBRARY = {
+    **dict.fromkeys(("keras", "sklearn", "tensorflow"), "host"),
+    **dict.fromkeys(("mpremote", "mpy_cross", "packaging", "platformdirs", "tomlkit"), "flash"),
+}
 
 
 def _command_modules(wanted: str | None) -> dict[str, str]:
@@ -61,9 +64,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (UserError, OSError) as error:
         complain(explain(error))
     except ModuleNotFoundError as error:
-        if error.name not in HOST_LIBRARIES:
+        if not (extra := EXTRA_OF_LIBRARY.get(error.name or "")):
             raise
-        complain(f"{words[0]} needs {error.name}. In the checkout, run: pip install '.[host]'")
+        complain(f"{words[0]} needs {error.name}. In the checkout, run: pip install '.[{extra}]'")
     except KeyboardInterrupt:
         return 130
     return 1
