@@ -50,6 +50,7 @@ def save_mat_73(path, variables):
             },
             {},
         ),
+        ({"data": I_MA, "fsHz": 5000, "range": np.array([-10.0, 10.0])}, {"unit": "mA"}),
         ({"data": MATRIX}, {"channel": "2", "unit": "mA"}),
         ({"data": MATRIX.T, "unit": "mA"}, {"channel": "2"}),
     ],
@@ -73,7 +74,35 @@ def test_a_mat_with_a_damaged_tag_is_refused(tmp_path):
     savemat(path, {"current_mA": I_MA})
     tag = struct.pack("=II", 9, I_MA.nbytes)
     path.write_bytes(path.read_bytes().replace(tag, struct.pack("=II", 200, I_MA.nbytes)))
-    assert "damaged at byte" in refusal(path)
+    assert "damaged or cut off at byte" in refusal(path)
+
+
+@pytest.mark.parametrize(
+    ("part", "damaged"),
+    [
+        # The flags now promise an imaginary part, which scipy would take from the next variable.
+        ((6, 8, 6), (6, 8, 0x806)),
+        # The structure is now an array of numbers, or has two thousand million elements.
+        ((6, 8, 2), (6, 8, 6)),
+        ((5, 8, 1, 1), (5, 8, 1, 2**31 - 1)),
+    ],
+)
+def test_damage_that_would_crash_scipy_is_refused(tmp_path, part, damaged):
+    path = tmp_path / "run.mat"
+    savemat(path, {"current_mA": I_MA, "setup": {"fs": 5000}})
+    good, bad = (struct.pack(f"={len(words)}I", *words) for words in (part, damaged))
+    path.write_bytes(path.read_bytes().replace(good, bad, 1))
+    assert "damaged or cut off at byte" in refusal(path)
+
+
+def test_counts_with_a_factor_need_a_scale(tmp_path):
+    path = tmp_path / "run.mat"
+    facts = {"XInc": 2e-4, "YInc": 1e-6, "YUnits": "Ampere"}
+    savemat(path, {"Channel_1": {"Data": (I_MA * 1e3).round().astype(np.int16), **facts}})
+    assert "'YInc 1e-06', so they may be counts" in refusal(path)
+    np.testing.assert_allclose(read(path, scale=1e-6)[1], I_MA, rtol=1e-6)
+    savemat(path, {"Channel_1": {"Data": I_MA / 1e3, **facts}})
+    assert_known_current(path)
 
 
 def test_npy(tmp_path):
@@ -124,6 +153,13 @@ def test_tdms(tmp_path):
     for times in (TIME_S, stamps):
         save_tdms(path, [("Time", times, {}), ("Current (mA)", I_MA, {})])
         assert_known_current(path)
+
+
+def test_a_tdms_channel_with_two_units_is_asked_about(tmp_path):
+    path = tmp_path / "run.tdms"
+    save_tdms(path, [("Current (mA)", I_MA, {"wf_increment": 2e-4, "unit_string": "Amps"})])
+    assert "'mA or A'" in refusal(path)
+    assert_known_current(path, unit="mA")
 
 
 def save_workbook(path, **sheets):

@@ -152,3 +152,14 @@ def test_folders_yield_only_their_recordings(tmp_path):
     assert find_recordings([tmp_path, tmp_path / "a"]) == sorted(tmp_path / n for n in wanted)
     named = [tmp_path / "a/photo.jpg", tmp_path / "absent.wav"]
     assert find_recordings(named) == named
+
+
+@pytest.mark.parametrize("stated_bytes", [5, 2, 900])
+@pytest.mark.parametrize("data_bytes", [2000, 0])
+def test_a_tag_of_the_wrong_size_hides_no_samples(tmp_path, stated_bytes, data_bytes):
+    path, counts = tmp_path / "tagged.wav", np.arange(1000, dtype="<i2")
+    soundfile.write(path, counts, 192_000)
+    tag = b"LIST" + stated_bytes.to_bytes(4, "little") + b"INFOx"
+    data = b"data" + data_bytes.to_bytes(4, "little") + counts.tobytes()
+    path.write_bytes(path.read_bytes()[:36] + tag + data)
+    np.testing.assert_array_equal(read(path)[1], counts / 32768)

@@ -37,6 +37,15 @@ SELF_EXPLAINING = {
     "microamperes and milliseconds": "t/ms,I/µA\n" + rows("{ms:.1f},{ua:.0f}"),
     "snake case": "time_s,leakage_current_ma\n" + PLAIN,
     "camel case": "timeMs,currentMa\n" + rows("{ms:.1f},{i}"),
+    "prefix in camel case": "TimeSeconds,CurrentMilliAmps\n" + PLAIN,
+    "prefix in snake case": "time_milli_seconds,current_micro_amps\n" + rows("{ms:.1f},{ua:.0f}"),
+    "names from MATLAB": "Time_ms_,Current_mA_\n" + rows("{ms:.1f},{i}"),
+    "a remark in brackets": "Time (ms) (trigger),Current [mA AC] (raw)\n" + rows("{ms:.1f},{i}"),
+    "remarks under the units": "Time,U,I\ns,kV,mA\n,supply,shunt\n" + rows("{t:.4f},{u},{i}"),
+    "a constant time": "Time (s),Exposure (h),I (mA)\n" + rows("{t:.4f},5,{i}"),
+    "a sum with no label": HEADER + PLAIN + "\n,12345.6\n",
+    "sums at the side": HEADER + PLAIN.replace("\n", ",,Peak,12\n", 1),
+    "cut within an exponent": "t (s),I (A)\n" + rows("{t:.4e},{a:.6e}") + "1.2000e-01,4.673",
     "capitals": "TIME (S),CURRENT (MA)\n" + PLAIN,
     "unit in words": "Seconds,Milliamps\n" + PLAIN,
     "time last": "current (mA),time (s)\n" + rows("{i},{t:.4f}"),
@@ -73,6 +82,7 @@ SELF_EXPLAINING = {
     "lone column with commas": "Abtastrate: 5000 Hz\nStrom (mA)\n" + commas(rows("{i}")),
     "ISO stamps": "timestamp,I (mA)\n" + rows("2024-03-01T10:00:0{t:.4f}+01:00,{i}"),
     "German stamps": "Zeit;I (mA)\n" + commas(rows("01/03/2024 10:00:0{t:.4f};{i}")),
+    "stamps with a zone": "Time,I (mA)\n" + rows("2024-03-01 10:00:0{t:.4f} CET,{i}"),
     "American stamps": "Date,Time,I (mA)\n" + rows("3/1/2024,1:00:0{t:.4f} PM,{i}"),
     "milliseconds since 1970": "timestamp,I (mA)\n" + rows("1709287200{ms:05.1f},{i}"),
     "Rigol sequence": "X,CH1,Start,Increment,\nSequence,Ampere,-1e-2,2e-4\n" + rows("{n},{a:.6e},"),
@@ -85,6 +95,13 @@ SELF_EXPLAINING = {
     "Tektronix side by side": rows(",,,{t:.6f},{a:.6f},")
     .replace(",,,", "Record Length,6e2,,", 1)
     .replace("\n,,,", "\nVertical Units,A,,", 1),
+    "Tektronix with units at the side": rows(",,,{t:.6f},{a:.6f}")
+    .replace(",,,", "Record Length,600,Points,", 1)
+    .replace("\n,,,", "\nVertical Units,A,,", 1)
+    .replace("\n,,,", "\nSample Interval,2e-4,s,", 1),
+    "Yokogawa": "VUnit,V,A\nSampleRate,5000,5000\nHUnit,s,s\nDate,2024/03/01,2024/03/01\n"
+    "Time,10:00:00,10:00:00\n" + rows(",{u},{a:.6f}"),
+    "settings just above": "Vertical Units,A,\nVertical Scale,5e-3,\n" + rows("{t:.4e},{a:.6f},"),
     "Rohde & Schwarz": "in s,C1 in V,C2 in A\n" + rows("{t:.5E},{u:.4E},{a:.5E}"),
     "LabVIEW segments": lvm_in_two_segments("{t:.6f}\t{a:.6f}", 0.06, 0.06),
     "LabVIEW segments by X0": lvm_in_two_segments("\t{a:.6f}", 0, 0.06),
@@ -115,6 +132,11 @@ def test_encodings(tmp_path, encoding):
         ("t,I1 (mA),I2 (mA)\n" + rows("{t:.4f},{u},{i}"), "2 I2 (mA)", {"channel": "i2"}),
         ("t,I1 (mA),I2 (mA)\n" + rows("{t:.4f},{u},{i}"), "--channel", {"channel": "I2 (mA)"}),
         ("t,I_A,I_B\n" + rows("{t:.4f},{i},{u}"), "--channel", {"channel": "I_A", "unit": "mA"}),
+        (commas(rows("{i}")), "--rate", {"unit": "mA", "rate_hz": 5000}),
+        (",0,1\n" + rows("{n},{t:.4f},{i}"), "--unit", {"unit": "mA"}),
+        ("Rate: 250,000 Hz\nI (mA)\n" + rows("{i}"), "--rate", {"rate_hz": 5000}),
+        ("Time,I (mA)\ns,A\n" + PLAIN, "'mA or A'", {"unit": "mA"}),
+        ("Gain,2\n" + HEADER + rows("{t:.4f},{ua:.0f}"), "may be counts", {"scale": 1e-3}),
         ("time,current\n" + PLAIN, "--unit", {"unit": "mA"}),
         ("time,Current A\n" + PLAIN, "--unit", {"unit": "mA"}),
         ("time,Channel A\n" + PLAIN, "--sensor", {"sensor": "leakage", "unit": "mA"}),
@@ -139,7 +161,7 @@ def test_options_that_contradict_the_file_are_refused(tmp_path):
     assert "not sound" in refusal(path, channel="2", sensor="ultrasound")
 
 
-@pytest.mark.parametrize("cell", ["", "NaN", "#N/A", "-", "OVERLOAD"])
+@pytest.mark.parametrize("cell", ["", "NaN", "#N/A", "-", "OVERLOAD", "9.9e37"])
 def test_empty_cells_are_missing_samples(tmp_path, cell):
     expected = CURRENT_MA.astype(np.float32)
     expected[[0, 100]] = np.nan
@@ -191,6 +213,32 @@ def test_a_slip_is_named(tmp_path, row, said):
 
 def test_commas_cannot_be_both_separator_and_decimal_mark(tmp_path):
     assert "semicolons" in refusal(saved(tmp_path, HEADER + commas(PLAIN)))
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("I (uA)\n" + rows('"{ua:,.0f}"'), "thousands separators"),
+        ("I (uA)\n" + rows("{ua:,.0f}").replace(",", "."), "thousands separators"),
+        ("t,phase,I (mA)\n" + rows("{t:.4f},A,{i}\n{t:.4f},B,{u}"), "take turns among 2"),
+        ("t,I,unit\n" + rows("{t:.4f},{i},mA").replace("mA", "uA", 9), "in mA and uA"),
+        (rows('"{t:.4f},{i}"'), "Text to Columns"),
+    ],
+    ids=range(5),
+)
+def test_what_would_give_wrong_samples_is_refused(tmp_path, text, said):
+    assert said in refusal(saved(tmp_path, text), rate_hz=5000, unit="mA", scale=1)
+
+
+def test_stamps_that_excel_has_shortened(tmp_path):
+    def rate_hz(stamps, rows_each):
+        text = "Time,I (mA)\n" + "".join(f"{stamp},1\n" * rows_each for stamp in stamps)
+        return describe(saved(tmp_path, text))[0].rate_hz
+
+    assert rate_hz(["59:59.8", "59:59.9", "00:00.0", "00:00.1"], 100) == 1000
+    minutes = [f"3/1/2024 {clock}" for clock in ("9:58", "9:59", "10:00", "10:01")]
+    assert rate_hz(minutes, 600) == 10
+    assert rate_hz(["10:00:00", "10:00:01"], 600) is None
 
 
 def test_chunk_boundaries_change_nothing(tmp_path, monkeypatch):

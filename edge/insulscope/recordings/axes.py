@@ -26,14 +26,13 @@ def channels_among(columns: list[Trace]) -> list[Trace]:
             counters[position] = partial(_seconds, column)
         else:
             signals[position] = column
+    # A date, or the hours of exposure, is a last resort.
+    standing = {at for at in clocks if not np.diff(_head(columns[at])).any()}
 
     def nearest(axes: dict[int, Chunks], position: int) -> Chunks | None:
         fitting = [at for at in axes if columns[at].samples == columns[position].samples]
-        return (
-            axes[min(fitting, key=lambda at: (at > position, abs(at - position)))]
-            if fitting
-            else None
-        )
+        fitting.sort(key=lambda at: (at in standing, at > position, abs(at - position)))
+        return axes[fitting[0]] if fitting else None
 
     names = {words(column.name or "") for column in columns}
     channels = []
@@ -86,4 +85,4 @@ def _seconds(clock: Trace) -> Iterator[Doubles]:
 
 def _unnamed_unit_s(first: float) -> float:
     """Times are in seconds, unless they are so large that they must count less since 1970."""
-    return next((unit_s for unit_s in (1e-9, 1e-6, 1e-3) if first * unit_s > 1e9), 1.0)
+    return next((unit_s for unit_s in (1e-9, 1e-6, 1e-3) if 1e9 < first * unit_s < 1e10), 1.0)

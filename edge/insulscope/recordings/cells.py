@@ -52,6 +52,7 @@ class Clock:
         self._is_iso: bool | None = None
         self._origin: Any = None
         self._last_s = np.nan
+        self._period_s = _DAY_S
 
     def seconds(self, column: Any) -> Doubles:
         """Return the next stamps in seconds, with NaN for every cell that is none."""
@@ -62,6 +63,8 @@ class Clock:
             first = str(stamps.iloc[0]).strip()
             self._is_iso = bool(re.fullmatch(r"\d{4}-\d\d-\d\d[ T][\d:]{8}[\d.:Z+-]*", first))
             self._origin = pd.to_datetime(first, format="ISO8601", utc=True, errors="coerce")
+            # Excel saves a stamp that has a fraction as 59:58.5, which starts again each hour.
+            self._period_s = 3600 if re.fullmatch(r"\d+:\d\d[.,]\d+", first) else _DAY_S
         if self._is_iso and self._origin is not pd.NaT:
             moments = pd.to_datetime(
                 column, format="ISO8601", utc=True, errors="coerce", cache=False
@@ -70,7 +73,8 @@ class Clock:
         seconds = times_of_day_s(column.tolist())
         known = ~np.isnan(seconds)
         steps_s = np.nan_to_num(np.diff(seconds[known], prepend=self._last_s))
-        seconds[known] -= _DAY_S * np.cumsum(np.minimum(np.round(steps_s / _DAY_S), 0))
+        turns = np.cumsum(np.minimum(np.round(steps_s / self._period_s), 0))
+        seconds[known] -= self._period_s * turns
         self._last_s = seconds[known][-1] if known.any() else self._last_s
         return seconds
 
@@ -92,6 +96,9 @@ def times_of_day_s(cells: list[Any]) -> Doubles:
                 digits[rows, start:end] @ 10.0 ** np.arange(end - start)[::-1]
                 for start, end in map(clock.span, range(1, 5))
             )
+            # After a date or before PM, 9:59 has no seconds.
+            if not clock[1] and not clock[4] and (clock.start(2) or clock[5]):
+                hours, minutes, whole = minutes, whole, hours
             if clock[5]:
                 hours = hours % 12 + 12 * (clock[5] in "Pp")
             seconds[rows] = (

@@ -112,7 +112,8 @@ def _check_rate(sensor: Sensor, rate_hz: float) -> None:
     if sensor is Sensor.ULTRASOUND and rate_hz < LOWEST_ULTRASOUND_RATE_HZ:
         raise UserError(
             f"{rate} is too low for ultrasound. For the audible output of an ultrasound gun, give "
-            "--sensor heterodyne; for a time-expanded file, give the true rate with --rate."
+            "--sensor heterodyne; for a time-expanded file, the true rate with --rate; for a "
+            "current, --sensor leakage."
         )
     lowest_hz = LOWEST_LEAKAGE_RATE_HZ if sensor is Sensor.LEAKAGE else LOWEST_HETERODYNE_RATE_HZ
     if rate_hz < lowest_hz:
@@ -127,8 +128,17 @@ def _check_rate(sensor: Sensor, rate_hz: float) -> None:
         )
 
 
+def _is_whole_numbers(trace: Trace) -> bool:
+    return not any((np.abs(np.modf(chunk)[0]) > 0).any() for chunk in trace.chunks())
+
+
 def milliamperes_per_unit(trace: Trace, options: ReadOptions) -> float:
     """Return what a leakage channel's numbers are worth, once --scale has been applied."""
+    if trace.stated_factor and options.scale is None and _is_whole_numbers(trace):
+        raise UserError(
+            f"its samples are whole numbers and it states {trace.stated_factor!r}, so they may be "
+            "counts. Give --scale with what one count is worth, or --scale 1."
+        )
     if options.unit is None:
         if trace.unit in MILLIAMPERES:
             return MILLIAMPERES[trace.unit]
@@ -137,7 +147,7 @@ def milliamperes_per_unit(trace: Trace, options: ReadOptions) -> float:
                 f"its samples are in {trace.unit}, not a current. If that is across a shunt of "
                 f"R ohms, give --unit A and --scale with the value of {VOLTS[trace.unit]:g}/R."
             )
-        found = f"{trace.unit!r} is no unit of current" if trace.unit else "it gives no unit"
+        found = f"its unit is {trace.unit!r}" if trace.unit else "it gives no known unit"
         raise UserError(f"{found}. Give --unit A, mA or uA, and --scale if there is a factor.")
     unit = known_unit(options.unit)
     if unit not in MILLIAMPERES:

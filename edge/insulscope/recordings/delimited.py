@@ -53,6 +53,7 @@ def read_text(path: Path, separator: str | None = None) -> list[Trace]:
                     "s" if kind is Kind.CLOCK else heading.unit,
                     heading.rate_hz,
                     gaps=gaps,
+                    stated_factor=heading.factor,
                     simulated=(heading.name or "").lower().startswith("simulated"),
                 )
             )

@@ -10,15 +10,21 @@ from insulscope.tables.numbers import to_number
 
 Facts = Iterable[tuple[str, str]]
 
-_RATE_KEY = re.compile(r"(sampl(e|ing)|scan)(rate|freq(uency)?)|s?rate|fs|sr|abtast(rate|frequenz)")
+_RATE_KEY = re.compile(
+    r"(sampl(e|ing)|scan)(rate|freq(uency)?)|s?rate|fs|fsamp(le)?|sr|abtast(rate|frequenz)"
+)
 _INTERVAL_KEY = re.compile(
     r"(sampl(e|ing)|time|t|x|wf|horizontal)(interval|period|inc(r|rement)?|step)|interval|increment"
     r"|delta[xt]|dt|sampletime|signalresolution|hresolution|abtastintervall"
 )
-_UNIT_KEY = re.compile(r"(vertical|y|ni|data|signal)?units?(label|string|description)?|einheit")
-_TIME_UNIT_KEY = re.compile(r"(horizontal|x|time) ?units?( label)?")
+_UNIT_KEY = re.compile(r"(vertical|v|y|ni|data|signal)?units?(label|string|description)?|einheit")
+_TIME_UNIT_KEY = re.compile(r"(horizontal|h|x|time) ?units?( label)?")
+_FACTOR_KEY = re.compile(
+    r"(vertical |y )?(scale|scaling|calibration|conversion)( factor)?|gain|lsb|y ?(inc\w*|mult)"
+)
 _KEY_UNIT = re.compile(
-    r"(.+?)(?:[ _]*[(\[](.*)[)\]]|(?:[ _]in)?[ _/]([km]?hz|[mun]?s))?", re.IGNORECASE | re.DOTALL
+    r"(.+?)(?:[ _]*[(\[](.*)[)\]]|(?:[ _]in)?(?:[ _/]|(?=hz))([km]?hz|[mun]?s))?",
+    re.IGNORECASE | re.DOTALL,
 )
 _QUANTITY = re.compile(r"([-+]?\d[\d.,' ]*(?:[eE][-+]?\d+)?)\s*(\S*)")
 _PER_SECOND = re.compile(r"([kmg]?)(hz|sps|(s|sa|samples?)/s(ec)?)?")
@@ -41,8 +47,23 @@ def stated_unit(facts: Facts) -> str | None:
 
 def stated_time_unit(facts: Facts) -> str | None:
     """Return the unit of the time axis, if a fact gives it."""
-    units = (known_unit(value) for key, value in facts if _TIME_UNIT_KEY.fullmatch(words(key)))
+    units = (known_unit(value) for key, value in facts if is_time_unit_key(key))
     return next((unit for unit in units if unit in SECONDS), None)
+
+
+def stated_factor(facts: Facts) -> str | None:
+    """Return, as text, a fact that may be what a count is worth."""
+    factors = (
+        f"{key.strip(' :=')} {value}"
+        for key, value in facts
+        if _FACTOR_KEY.fullmatch(words(key)) and to_number(value, ".,") not in (None, 0, 1)
+    )
+    return next(factors, None)
+
+
+def is_time_unit_key(key: str) -> bool:
+    """Tell whether the key introduces the unit of the time axis."""
+    return bool(_TIME_UNIT_KEY.fullmatch(words(key)))
 
 
 def is_unit_key(key: str) -> bool:

@@ -4,8 +4,22 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise
 
-from insulscope.recordings.facts import is_unit_key, stated_rate_hz, stated_time_unit, stated_unit
-from insulscope.recordings.names import SECONDS, is_time, known_unit, name_and_unit, unit_of
+from insulscope.recordings.facts import (
+    is_time_unit_key,
+    is_unit_key,
+    stated_factor,
+    stated_rate_hz,
+    stated_time_unit,
+    stated_unit,
+)
+from insulscope.recordings.names import (
+    SECONDS,
+    agreed_unit,
+    is_time,
+    known_unit,
+    name_and_unit,
+    unit_of,
+)
 from insulscope.tables.numbers import to_number
 
 _MAX_FACT_ROWS = 100
@@ -20,6 +34,7 @@ class Heading:
     name: str | None
     unit: str | None
     rate_hz: float | None
+    factor: str | None
 
 
 def headings(above: Rows, side: Rows, values: list[int], decimal_mark: str) -> dict[int, Heading]:
@@ -30,7 +45,7 @@ def headings(above: Rows, side: Rows, values: list[int], decimal_mark: str) -> d
     # Rigol puts `Increment` among the names, and its value among the units.
     facts += list(zip(names, units, strict=False))
     shared_rate_hz, shared_unit = stated_rate_hz(facts, decimal_mark), stated_unit(facts)
-    time_unit = stated_time_unit(facts)
+    time_unit, factor = stated_time_unit(facts), stated_factor(facts)
     # These rows give each column its own value.
     tabulated = [row for row in above[-_MAX_FACT_ROWS:] if sum(map(bool, row)) > 2]
     found = {}
@@ -43,8 +58,9 @@ def headings(above: Rows, side: Rows, values: list[int], decimal_mark: str) -> d
             stated = stated_unit(own) if any(is_unit_key(key) for key, _ in own) else shared_unit
         found[column] = Heading(
             name,
-            unit or unit_of(_cell(units, column)) or stated,
+            agreed_unit(unit, unit_of(_cell(units, column))) or stated,
             stated_rate_hz(own, decimal_mark) or shared_rate_hz,
+            factor,
         )
     return found
 
@@ -54,24 +70,35 @@ def _cell(row: list[str], column: int) -> str:
 
 
 def _name_and_unit_rows(above: Rows, values: list[int]) -> tuple[list[str], list[str]]:
-    def is_wide(row: list[str]) -> bool:
-        is_fact = re.search(r"[:=](?![^(]*\))", row[0]) or is_unit_key(row[0])
-        if is_fact or stated_rate_hz(_facts([row[:2]])) or len(row) <= values[-1]:
-            return False
-        return any(_cell(row, column) for column in values[len(values) > 1 :])
+    def cells(row: list[str]) -> list[str]:
+        return [cell for column in values if (cell := _cell(row, column))]
 
-    wide = [row for row in above[-4:] if is_wide(row)]
+    def is_units(row: list[str]) -> bool:
+        is_names = cells(row)[-2:] == ["A", "B"] or any(" " in c or is_time(c) for c in cells(row))
+        return any(map(known_unit, cells(row))) and not is_names
+
+    wide = [row for row in above[-4:] if _may_head(row, values)]
+    # Under the units, Origin and data loggers put a row of remarks.
+    for names, units in reversed(list(pairwise(wide))):
+        if is_units(units) and (units is wide[-1] or is_time(_cell(names, values[0]))):
+            return names, units
     if not wide:
         return [], []
-    cells = [cell for column in values if (cell := _cell(wide[-1], column))]
-    is_units = any(map(known_unit, cells)) and not any(
-        " " in cell or is_time(cell) for cell in cells
-    )
-    if len(wide) > 1 and is_units and cells[-2:] != ["A", "B"]:
-        return wide[-2], wide[-1]
-    if is_units and all(known_unit(cell) for cell in cells) and known_unit(cells[0]) in SECONDS:
+    last = cells(wide[-1])
+    if is_units(wide[-1]) and all(map(known_unit, last)) and known_unit(last[0]) in SECONDS:
         return [], wide[-1]
     return wide[-1], []
+
+
+def _may_head(row: list[str], values: list[int]) -> bool:
+    """Tell a row that may name the columns, or their units, from a title or a setting."""
+    key = row[0]
+    is_fact = re.search(r"[:=](?![^(]*\))", key) or is_unit_key(key) or is_time_unit_key(key)
+    if is_fact or stated_rate_hz(_facts([row[:2]])) or len(row) <= values[-1]:
+        return False
+    # Of numbers, only short whole ones name channels.
+    cells = [cell for column in values[len(values) > 1 :] if (cell := row[column])]
+    return any(len(cell) < 4 or not re.fullmatch(r"[-+]?\d[-+\d.,:/eE]*", cell) for cell in cells)
 
 
 def _facts(rows: Rows) -> list[tuple[str, str]]:
@@ -83,7 +110,8 @@ def _facts(rows: Rows) -> list[tuple[str, str]]:
             facts += [(cells[0], f"{cells[1]} {cells[2]}")] * (not is_unit_key(cells[0]))
         else:
             facts += pairwise(cells[:2])
-        for cell in cells:
+        # In `Rate: 250,000 Hz` the comma parts no cells.
+        for cell in re.sub(r"(?<=\d)\n(?=\d)", ",", "\n".join(cells)).split("\n"):
             if pair := re.fullmatch(r"([^:=]+)[:=](.+)", cell):
                 facts.append((pair[1], pair[2].strip()))
     return facts

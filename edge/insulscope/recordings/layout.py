@@ -10,7 +10,12 @@ from pathlib import Path
 
 from insulscope.errors import UserError
 from insulscope.recordings.headings import Heading, Rows, headings
-from insulscope.recordings.names import is_current, known_unit, name_and_unit
+from insulscope.recordings.pitfalls import (
+    refuse_misleading_columns,
+    refuse_rows_in_one_cell,
+    refuse_units_in_cells,
+    splits_decimals,
+)
 from insulscope.recordings.traces import check_channel_count
 from insulscope.tables.numbers import decimal_mark_of, to_number
 from insulscope.tables.text import SEPARATORS, encoding_of, split
@@ -21,8 +26,8 @@ _SAMPLE_ROWS = 40
 _ENCODING_BYTES = 1 << 14
 
 CLOCK = re.compile(
-    r"^(?:.*[ T_,])??(?:(\d{1,2}):)?(\d{1,2}):(\d\d?)(?:[.,:](\d+))? ?([AaPp])?\.?[Mm]?\.?"
-    r" ?(?:Z|UTC|[-+]\d\d:?\d\d)?$"
+    r"^(?:.*[ T_,\[])??(?:(\d{1,2}):)?(\d{1,2}):(\d\d?)(?:[.,:](\d+))? ?([AaPp])?\.?[Mm]?\.?"
+    r" ?(?:Z|UTC|[A-Z]{2,3}T|[-+]\d\d:?\d\d)?\]?$"
 )
 NO_VALUE = re.compile(
     r"|-+|\?+|\*+|[-+]?(nan|inf(inity)?)|n/?a|null|none|#[\w/]+[!?]?", re.IGNORECASE
@@ -53,7 +58,7 @@ class Layout:
     # By position. An EMPTY column has a name, and may get numbers further down.
     kinds: dict[int, Kind]
     headings: dict[int, Heading]
-    # Nameless, empty columns to the right, where a number means that cells have slipped.
+    # Nameless, empty columns next to the others, where a number means that cells have slipped.
     unused: list[int]
     # The column that holds text in any row that is not samples.
     lead: int
@@ -66,10 +71,10 @@ def encoding_of_file(path: Path) -> str:
     """Return a text file's encoding, judged from its top."""
     with path.open("rb") as file:
         sample = file.read(_ENCODING_BYTES)
-        # End between characters, both in UTF-8 and in UTF-16.
+        # End between characters, in UTF-8, UTF-16 and UTF-32 alike.
         if file.read(1):
             sample = sample[
-                : max(i for i in range(0, len(sample), 2) if not i or sample[i - 1] < 128)
+                : max(i for i in range(0, len(sample), 4) if not i or sample[i - 1] < 128)
             ]
     return encoding_of(sample)
 
@@ -110,13 +115,15 @@ def find_layout(lines: list[str], separator: str | None = None) -> Layout | None
     check_channel_count(max(map(len, late), default=0))
     body = _column_kinds(late)
     values = [column for column, kind in body.items() if kind in _VALUES]
-    _refuse_units_in_cells(late)
+    refuse_units_in_cells(late)
     rows = _rows(lines, separator)
     start = _first_sample_row(rows, body, values) if values else None
     if start is None:
+        refuse_rows_in_one_cell(late)
         return None
-    if separator == "," and _splits_decimals(rows[:start], late):
+    if separator == "," and splits_decimals(rows[:start], rows[start:], late):
         return find_layout(lines, ";")
+    refuse_misleading_columns(rows[start:], values)
     mark = decimal_mark_of([cell for row in late + rows[start : start + 9] for cell in row])
     mark = mark or ("," if separator == ";" else ".")
     # Some oscilloscopes put their settings beside the first samples.
@@ -134,9 +141,11 @@ def find_layout(lines: list[str], separator: str | None = None) -> Layout | None
         dict(sorted((spare | {column: body[column] for column in values}).items())),
         named,
         unused=[
-            c
-            for c in range(values[-1] + 1, width)
-            if c not in named and body.get(c) is not Kind.TEXT
+            c + 1
+            for c in named
+            if values[-1] < c + 1 < width
+            and c + 1 not in named
+            and body.get(c + 1) is not Kind.TEXT
         ],
         lead=0 if values[0] == 1 and body[0] is Kind.EMPTY else values[0],
         labels={row[0]: "".join(row[values[0] :][:1]) for row in rows[:start] if row and row[0]},
@@ -192,18 +201,13 @@ def _column_kinds(rows: Rows) -> dict[int, Kind]:
     return kinds
 
 
-def _refuse_units_in_cells(late: Rows) -> None:
-    for cells in zip(*late, strict=False):
-        quantities = [re.fullmatch(r"[-+]?\d[\d.,]*\s?(\D+)", cell) for cell in set(cells)]
-        if len(quantities) > 2 and all(found and known_unit(found[1]) for found in quantities):
-            raise UserError(f"cells such as {cells[0]!r} hold a unit. Move it to the heading.")
-
-
 def _first_sample_row(rows: Rows, body: dict[int, Kind], values: list[int]) -> int | None:
     def is_samples(row: list[str]) -> bool:
         kinds = {column: _kind(cell) for column, cell in enumerate(row) if cell}
         left = values[0] - 1
-        if kinds.get(left) is Kind.TEXT and body[left] is not Kind.TEXT:
+        # An oscilloscope's `key,value,unit` may stand beside the first samples.
+        has_side = left > 1 and 0 in kinds and all(column in kinds for column in values)
+        if kinds.get(left) is Kind.TEXT and body[left] is not Kind.TEXT and not has_side:
             return False
         if kinds.get(values[0], Kind.EMPTY) not in (body[values[0]], Kind.EMPTY):
             # A slip in the first row must not make a header of it.
@@ -219,24 +223,15 @@ def _first_sample_row(rows: Rows, body: dict[int, Kind], values: list[int]) -> i
     filled = [index for index, row in enumerate(rows) if any(row)]
     for index, following in zip(filled, [*filled[1:], *filled[-1:]], strict=True):
         if is_samples(rows[index]) and is_samples(rows[following]):
-            return index
+            return following if _numbers_the_columns(rows[index], rows[following]) else index
     return None
 
 
-def _splits_decimals(above: Rows, late: Rows) -> bool:
-    """Tell whether commas are the decimal marks of one column, as its one heading shows."""
-    if not all(re.fullmatch(r"[-+]?\d+(,[-+]?\d+([eE][-+]?\d+)?)*", ",".join(row)) for row in late):
-        return False
-    header = next((row for row in reversed(above) if any(row)), [])
-    width = max(map(len, late))
-    is_header = any(is_current(cell) or name_and_unit(cell)[1] for cell in header)
-    if not is_header or len(header) >= width:
-        return False
-    if width > 2:
-        raise UserError(
-            "commas seem to part both its columns and its decimals. Save it with semicolons."
-        )
-    return True
+def _numbers_the_columns(row: list[str], below: list[str]) -> bool:
+    """Tell the heading `0,1` that pandas gives nameless columns from a first sample."""
+    cells = row[not row[0] :]
+    is_count = len(row) > 1 and cells == [str(number) for number in range(len(cells))]
+    return is_count and to_number(below[0], ".,") == 0 and "." in "".join(below)
 
 
 def _respace(row: list[str], width: int) -> list[str]:

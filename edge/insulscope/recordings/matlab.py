@@ -1,7 +1,5 @@
 """MATLAB files: through scipy up to version 7, and through h5py for 7.3."""
 
-import struct
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,15 +7,12 @@ from typing import Any
 import numpy as np
 
 from insulscope.errors import UserError
+from insulscope.recordings.matlab_damage import check_elements
 from insulscope.recordings.traces import Trace
 from insulscope.recordings.variables import Variable, traces_of
 
-# Before 7.3 a file is loaded whole, and MATLAB itself stops at 2 GB a variable.
-MAX_UNPACKED_BYTES = 2 << 30
 # A 7.3 file is read in slices, but a small one can still claim any length.
 MAX_DATASET_BYTES = 64 << 30
-_MATRIX, _COMPRESSED = 14, 15
-_DATA_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
 
 
 def read_mat(path: Path) -> list[Trace]:
@@ -31,7 +26,7 @@ def _read_classic(path: Path, header: bytes) -> list[Trace]:
     from scipy.io import loadmat
 
     if header[126:] in (b"IM", b"MI"):
-        _check_elements(path, "<" if header[126:] == b"IM" else ">")
+        check_elements(path, "<" if header[126:] == b"IM" else ">")
     variables, texts = [], {}
     with path.open("rb") as file:
         contents = loadmat(file, simplify_cells=True)
@@ -42,30 +37,6 @@ def _read_classic(path: Path, header: bytes) -> list[Trace]:
             array = np.asarray(value)
             variables.append(Variable(names, array.shape, array.dtype, array.__getitem__))
     return traces_of(variables, texts)
-
-
-def _check_elements(path: Path, byte_order: str) -> None:
-    """Refuse what would unpack too far, and the damaged tags that crash scipy's C code."""
-    total_bytes = 0
-    with path.open("rb") as file:
-        position = file.seek(128)
-        while len(tag := file.read(8)) == 8:
-            kind, size = struct.unpack(f"{byte_order}II", tag)
-            if kind == _COMPRESSED:
-                inner_tag = zlib.decompressobj().decompress(file.read(1024), 8)
-                total_bytes += struct.unpack(f"{byte_order}II", inner_tag)[1]
-                position += size
-            elif kind != _MATRIX and kind & 0xFFFF not in _DATA_TYPES:
-                raise UserError(f"it is damaged at byte {position:,}. Copy or save it again.")
-            elif kind in _DATA_TYPES:
-                # A matrix's parts follow its tag, and the shortest data sits inside its own.
-                total_bytes += size
-                position += size + -size % 8
-            if total_bytes > MAX_UNPACKED_BYTES:
-                raise UserError(
-                    f"it unpacks to over {MAX_UNPACKED_BYTES >> 30} GB. Save it with -v7.3."
-                )
-            position = file.seek(position + 8)
 
 
 def _leaves(names: tuple[str, ...], value: Any) -> Iterator[tuple[tuple[str, ...], Any]]:

@@ -17,8 +17,12 @@ _SPELLINGS = {
 }
 _LETTERS = str.maketrans("μèавкмнс", "ueavkmns")
 _SYMBOLS = {symbol.lower(): symbol for symbol in MILLIAMPERES | VOLTS | SECONDS}
-_BRACKETED = re.compile(r"(.*)[(\[{<]([^()\[\]]*)[)\]}>](.*)", re.DOTALL)
-_SUFFIXED = re.compile(r"(.*?)( in |[ _/,.:-]+|(?<=[a-z])(?=[A-Z][a-z]+$))([^\W\d_]+)", re.DOTALL)
+_BRACKETED = re.compile(r"[(\[{<]([^()\[\]]*)[)\]}>]")
+# MATLAB and R turn the brackets of `current (mA)` into underscores or dots.
+_SUFFIXED = re.compile(
+    r"(.*?)( in |[ _/,.:-]+|(?<=[a-z])(?=[A-Z][a-z]+|[mu]A$))"
+    r"((?i:(?:kilo|milli|micro|nano|pico)[ _-]?)?[^\W\d_]+)[_.]?"
+)
 _CURRENT = re.compile(
     r"current|leak|strom|courant|corr?i?ente|\bprad|stroom|\b(i|lc|il|ток)\d*\b|电流"
 )
@@ -45,7 +49,7 @@ def known_unit(text: str) -> str | None:
     spelling = unicodedata.normalize("NFKC", text).strip("()[] ").casefold()
     spelling = spelling.replace("мк", "u").translate(_LETTERS).removeprefix("in ")
     for prefix, letter in _PREFIXES.items():
-        spelling = re.sub(f"^{prefix}-?", letter, spelling)
+        spelling = re.sub(f"^{prefix}[ _-]?", letter, spelling)
     spelling = re.sub(r"^([kmun]) ", r"\1", spelling)
     for symbol, pattern in _SPELLINGS.items():
         spelling = re.sub(f"({pattern})$", symbol, spelling)
@@ -60,8 +64,13 @@ def unit_of(text: str) -> str | None:
 def name_and_unit(heading: str) -> tuple[str | None, str | None]:
     """Split headings such as `current (mA)`, `I/uA`, `time_ms` and `Strom in A`."""
     heading = " ".join(unicodedata.normalize("NFKC", heading[:200]).split())
-    if (bracketed := _BRACKETED.fullmatch(heading)) and (unit := known_unit(bracketed[2])):
-        return f"{bracketed[1].strip(' _')} {bracketed[3].strip()}".strip() or None, unit
+    for bracketed in reversed(list(_BRACKETED.finditer(heading))):
+        if unit := known_unit(re.sub(r" (AC|DC)$", "", bracketed[1])):
+            before, after = heading[: bracketed.start()], heading[bracketed.end() :]
+            return f"{before.strip(' _')} {after.strip()}".strip() or None, unit
+    # Alone, `A` and `B` are an oscilloscope's inputs.
+    if len(heading) > 1 and (unit := known_unit(heading)):
+        return heading, unit
     if (suffixed := _SUFFIXED.fullmatch(heading)) and (unit := known_unit(suffixed[3])):
         name, joint, suffix = suffixed.groups()
         # A lone letter often names a phase or an input, as in `Channel A` and `Current A`.
@@ -74,10 +83,14 @@ def name_and_unit(heading: str) -> tuple[str | None, str | None]:
         )
         if is_unit:
             return name, unit
-    # Alone, `A` and `B` are an oscilloscope's inputs.
-    if len(heading) > 1 and (unit := known_unit(heading)):
-        return heading, unit
     return heading or None, None
+
+
+def agreed_unit(named: str | None, stated: str | None) -> str | None:
+    """Return the unit in a channel's name or the one stated for it, and both if they differ."""
+    if named and stated and named != stated and known_unit(stated):
+        return f"{named} or {stated}"
+    return named or stated
 
 
 def is_current(name: str | None) -> bool:

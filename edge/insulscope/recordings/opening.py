@@ -13,7 +13,7 @@ from insulscope.arrays import Floats
 from insulscope.errors import UserError
 from insulscope.recordings.choices import choose_channel, choose_sensor, milliamperes_per_unit
 from insulscope.recordings.formats import blaming, read_traces
-from insulscope.recordings.timing import Timing, measure
+from insulscope.recordings.timing import Timing, measure, unstamped_tail
 from insulscope.recordings.traces import Chunks, ReadOptions, Trace
 from insulscope.sensors import Sensor, StreamFormat
 
@@ -98,6 +98,10 @@ def _timing(trace: Trace, measure: Callable[[Chunks, float | None], Timing] = me
     return Timing(trace.rate_hz, gaps=list(trace.gaps))
 
 
+def _samples(trace: Trace) -> int:
+    return trace.samples - (unstamped_tail(trace.times) if trace.times else 0)
+
+
 def open_recording(path: Path, options: ReadOptions = _NO_OPTIONS) -> Recording:
     """Open the one channel to judge, or raise a UserError that says which option is needed."""
     path = Path(path)
@@ -120,6 +124,7 @@ def open_recording(path: Path, options: ReadOptions = _NO_OPTIONS) -> Recording:
             raise UserError(
                 f"its time jumps by {count / rate_hz:,.0f} s at sample {row + 1:,}. Split it there."
             )
+        samples = _samples(trace) + missing
         sensor = choose_sensor(trace, rate_hz, options)
         factor = options.scale or 1.0
         if sensor is Sensor.LEAKAGE:
@@ -134,7 +139,7 @@ def open_recording(path: Path, options: ReadOptions = _NO_OPTIONS) -> Recording:
         trace.simulated,
         trace.noise_floor_ma and trace.noise_floor_ma * abs(factor),
     )
-    return Recording(path, stream, trace.samples + missing, trace, step * factor, timing.gaps)
+    return Recording(path, stream, samples, trace, step * factor, timing.gaps)
 
 
 def describe(path: Path, options: ReadOptions = _NO_OPTIONS) -> list[Channel]:
@@ -150,7 +155,7 @@ def describe(path: Path, options: ReadOptions = _NO_OPTIONS) -> list[Channel]:
                     trace.title,
                     options.unit or trace.unit,
                     options.rate_hz or timing.rate_hz,
-                    trace.samples,
+                    _samples(trace),
                     _empty_samples(trace),
                     sum(count for _, count in timing.gaps),
                     timing.fault,

@@ -18,6 +18,8 @@ from insulscope.tables.numbers import to_number
 _CHUNK_CHARACTERS = 1 << 21
 # Naming these to pandas keeps a column that has them on its fast path.
 _COMMON_MARKS = ("nan", "NaN", "NAN", "NA", "N/A", "#N/A")
+# Instruments write 9.9e37 for a sample that they could not take.
+_OVER_RANGE = 9e37
 
 
 class RowParser:
@@ -42,6 +44,8 @@ class RowParser:
             starts = range(0, len(text) - MAX_LINE_CHARACTERS + 1, MAX_LINE_CHARACTERS)
             if any(text.find("\n", at, at + MAX_LINE_CHARACTERS) < 0 for at in starts):
                 raise too_long()
+            if _ends_within_a_number(text):
+                text = text[: text.rindex("\n") + 1]
             frame = self._frame(text, line)
             line += len(frame)
             yield self._samples(frame, text)
@@ -102,6 +106,7 @@ class RowParser:
                 self._note_segment(word, frame.at[line, min(layout.kinds)], row)
         self._check_footer(lead_words, frame.index, is_kept)
         self._rows += table.shape[1]
+        table[np.abs(table) > _OVER_RANGE] = np.nan
         return table
 
     def _check_cells(self, frame: Any, values: dict[int, Doubles], is_row: Flags) -> None:
@@ -141,6 +146,14 @@ class RowParser:
     def _segment_start_s(self) -> tuple[float, float]:
         x0_s = to_number(self._labels.get("X0", ""), ".,") or 0
         return x0_s, float(times_of_day_s([self._labels.get("Time", "")])[0])
+
+
+def _ends_within_a_number(text: str) -> bool:
+    """Tell whether a last line lacks the exponent that others end in: 1.2e-03 was cut to 1.2."""
+    *whole, last = text[-4000:].split("\n")[-20:]
+    ending = re.compile(r"[eE][-+]\d\d\W*$")
+    is_cut = bool(re.search(r"\d", last)) and not ending.search(last)
+    return is_cut and len(whole) > 10 and all(map(ending.search, whole))
 
 
 def _ragged(line: int) -> UserError:

@@ -1,9 +1,7 @@
 """Sound files, through libsndfile, and the comment that makes ours describe themselves."""
 
-import io
 import os
 import re
-import struct
 from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -17,15 +15,12 @@ from numpy.typing import NDArray
 
 from insulscope.errors import UserError
 from insulscope.recordings.traces import CHUNK_SAMPLES, Trace
+from insulscope.recordings.wav_header import MendedFile, MendedHeader, mended_header
 from insulscope.sensors import Sensor, StreamFormat
 
 _COMMENT_VERSION = 1
 # Reading integers and scaling them in numpy is quicker than libsndfile's own conversion.
 _RAW_TYPES = {"PCM_16": ("int16", 2.0**-15), "FLOAT": ("float32", 1.0), "DOUBLE": ("float64", 1.0)}
-_CHUNK_NAME = re.compile(rb"\0?([A-Za-z_][\w ]{3}|ID3|TAG)")
-_MAX_CHUNKS = 100
-# Fewer stray bytes than this after the samples are padding or a broken tag.
-_STRAY_BYTES = 512
 
 
 def comment_for(stream: StreamFormat) -> str:
@@ -45,8 +40,8 @@ def comment_for(stream: StreamFormat) -> str:
 
 def read_sound(path: Path) -> list[Trace]:
     """Return a sound file's channels."""
-    patch = _size_patch(path)
-    with _opened(path, patch) as sound:
+    header = mended_header(path)
+    with _opened(path, header) as sound:
         fields = _fields(sound.comment)
         channels, header_rate_hz, subtype = sound.channels, sound.samplerate, sound.subtype
         frames, is_flac = sound.frames, sound.format == "FLAC"
@@ -62,7 +57,7 @@ def read_sound(path: Path) -> list[Trace]:
     rate_hz = number("rate_hz") or header_rate_hz
     return [
         Trace(
-            partial(_chunks, path, patch, channel, dtype, frames),
+            partial(_chunks, path, header, channel, dtype, frames),
             frames,
             unit=fields.get("unit"),
             rate_hz=float(rate_hz if abs(rate_hz - header_rate_hz) < 1 else header_rate_hz),
@@ -85,35 +80,19 @@ def _fields(comment: str) -> dict[str, str]:
 
 
 def _chunks(
-    path: Path, patch: tuple[int, bytes] | None, channel: int, dtype: str, frames: int
+    path: Path, header: MendedHeader | None, channel: int, dtype: str, frames: int
 ) -> Iterator[NDArray[Any]]:
-    with _opened(path, patch) as sound:
+    with _opened(path, header) as sound:
         buffer = np.empty((min(2 * CHUNK_SAMPLES, frames), sound.channels), dtype)
         while frames and (count := sound.buffer_read_into(buffer[:frames], dtype)):
             frames -= count
             yield buffer[:count, channel]
 
 
-class _Patched(io.FileIO):
-    """A file that reads as though some of its bytes were others."""
-
-    patch: tuple[int, bytes]
-
-    def readinto(self, buffer: Any) -> int:
-        start, (offset, replacement) = self.tell(), self.patch
-        count = super().readinto(buffer) or 0
-        for at in range(max(offset, start), min(offset + len(replacement), start + count)):
-            memoryview(buffer)[at - start] = replacement[at - offset]
-        return count
-
-
 @contextmanager
-def _opened(path: Path, patch: tuple[int, bytes] | None) -> Iterator[Any]:
+def _opened(path: Path, header: MendedHeader | None) -> Iterator[Any]:
     with ExitStack() as stack:
-        source: Path | bytes | _Patched = _native(path)
-        if patch:
-            source = stack.enter_context(_Patched(path))
-            source.patch = patch
+        source = stack.enter_context(MendedFile(path, header)) if header else _native(path)
         try:
             yield stack.enter_context(_Sequential(source))
         except soundfile.LibsndfileError as error:
@@ -131,38 +110,6 @@ class _Sequential(soundfile.SoundFile):  # type: ignore[misc]
 
     def seekable(self) -> bool:
         return False
-
-
-def _size_patch(path: Path) -> tuple[int, bytes] | None:
-    """Return the true size of a WAV's samples and its place, if the header stops short of them.
-
-    A recorder writes the size last, so a flat battery leaves zero or an old value there.
-    """
-    with path.open("rb") as file:
-        header = file.read(36)
-        if header[:4] not in (b"RIFF", b"RF64") or len(header) < 36:
-            return None
-        file_bytes, position = file.seek(0, io.SEEK_END), 12
-        for _ in range(_MAX_CHUNKS):
-            file.seek(position)
-            name, size = struct.unpack("<4sI", file.read(8).ljust(8, b"\0"))
-            position += 8
-            if name == b"data":
-                break
-            position += size + size % 2
-        else:
-            return None
-        size_at, size_bytes = (28, 8) if header[12:16] == b"ds64" else (position - 4, 4)
-        file.seek(size_at)
-        size = int.from_bytes(file.read(size_bytes), "little")
-        if file_bytes - position - size <= (_STRAY_BYTES if size else 0):
-            return None
-        file.seek(position + size)
-        if _CHUNK_NAME.match(file.read(5)):
-            return None
-    if file_bytes - position >= 256**size_bytes:
-        raise UserError("it is over the 4 GB that a WAV header can count. Save it as RF64 or FLAC.")
-    return size_at, (file_bytes - position).to_bytes(size_bytes, "little")
 
 
 def _flac_frames(path: Path, stated_frames: int) -> int:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from insulscope.recordings.axes import channels_among
 from insulscope.recordings.facts import stated_rate_hz, stated_unit
-from insulscope.recordings.names import name_and_unit
+from insulscope.recordings.names import agreed_unit, name_and_unit
 from insulscope.recordings.traces import CHUNK_SAMPLES, Trace, check_channel_count
 
 # It would warn on standard error of a cut-off file, whose samples it reads all the same.
@@ -53,7 +53,7 @@ def _trace(
         partial(_chunks, path, channel.group_name, channel.name),
         len(channel),
         name,
-        "s" if channel.dtype.kind == "M" else stated_unit(own) or unit,
+        "s" if channel.dtype.kind == "M" else agreed_unit(unit, stated_unit(own)),
         stated_rate_hz(own) or stated_rate_hz(shared),
         group=None if is_only_group else channel.group_name,
     )

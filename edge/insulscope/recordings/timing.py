@@ -16,6 +16,7 @@ from insulscope.recordings.traces import Chunks
 _MAX_GAP_SHARE = 0.1
 # Stamps from a computer's clock wander against the converter's.
 _CLOCK_DRIFT = 5e-5
+_MAX_SUMMARY_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,8 @@ def measure(times: Chunks, stated_rate_hz: float | None) -> Timing:
         gap_counts += counts[is_gap].tolist()
     if not steps_seen:
         return Timing(stated_rate_hz)
+    if steps_seen == 1 and rows_seen > 1:
+        return Timing(stated_rate_hz, None if stated_rate_hz else "its stamps change only once")
     uneven = Timing(None, "the times are unevenly spaced")
     if not 1e-30 < seconds_seen < 1e30 or len(gap_rows) > max(1, _MAX_GAP_SHARE * steps_seen):
         return uneven
@@ -69,6 +72,16 @@ def measure(times: Chunks, stated_rate_hz: float | None) -> Timing:
     rate_hz = _rate_hz(interval_s, min(stray_s, interval_s) / seconds_seen, stated_rate_hz)
     missing = np.clip(np.array(gap_steps_s) * rate_hz - gap_counts, 1, 1e15).round().astype(int)
     return Timing(rate_hz, gaps=list(zip(gap_rows, missing.tolist(), strict=True)))
+
+
+def unstamped_tail(times: Chunks) -> int:
+    """Return how many last rows lack the time that all others have: they hold sums or means."""
+    unstamped, last = 0, np.empty(0, bool)
+    for chunk in times():
+        is_unstamped = np.isnan(chunk)
+        unstamped += int(np.count_nonzero(is_unstamped))
+        last = np.append(last, is_unstamped[-_MAX_SUMMARY_ROWS:])[-_MAX_SUMMARY_ROWS:]
+    return unstamped if 0 < unstamped < len(last) and last[-unstamped:].all() else 0
 
 
 def _rate_hz(interval_s: float, error_share: float, stated_rate_hz: float | None) -> float:

@@ -56,6 +56,8 @@ class Trace:
     full_scale: float | None = None
     # What one step of integer sound is worth.
     step: float = 1.0
+    # A factor that the file states. Some files have applied theirs, and some have not.
+    stated_factor: str | None = None
     is_audio: bool = False
     sensor: Sensor | None = None
     simulated: bool = False

@@ -11,9 +11,17 @@ from numpy.typing import NDArray
 
 from insulscope.errors import UserError
 from insulscope.recordings.axes import channels_among
-from insulscope.recordings.facts import Facts, stated_rate_hz, stated_time_unit, stated_unit
+from insulscope.recordings.facts import (
+    Facts,
+    stated_factor,
+    stated_rate_hz,
+    stated_time_unit,
+    stated_unit,
+)
 from insulscope.recordings.names import is_time, name_and_unit
 from insulscope.recordings.traces import CHUNK_SAMPLES, Trace, check_channel_count
+
+_LONGEST_SETTING = 16
 
 
 @dataclass(frozen=True)
@@ -31,7 +39,9 @@ def traces_of(variables: list[Variable], texts: dict[tuple[str, ...], str]) -> l
     """Return the channels, each with the facts of its own structure or else of the file."""
     real = [variable for variable in variables if variable.dtype.kind in "fiu"]
     facts = texts | {v.path: str(v.read(()).item()) for v in real if np.prod(v.shape) == 1}
-    signals = [variable for variable in real if np.prod(variable.shape) > 1]
+    # Far shorter than the samples, a date or a range is no channel.
+    longest = max((np.prod(variable.shape) for variable in real), default=0)
+    signals = [v for v in real if np.prod(v.shape) > np.clip(longest / 50, 1, _LONGEST_SETTING)]
     # Facts at the top, or in a structure with no samples of its own, hold for the whole file.
     holders = {variable.path[:-1] for variable in signals} - {()}
     shared = [(path[-1], text) for path, text in facts.items() if path[:-1] not in holders]
@@ -74,6 +84,7 @@ def _columns(variable: Variable, near: Facts, shared: Facts) -> list[Trace]:
             group=".".join(group) or None,
             full_scale=1.0 if is_counts else None,
             step=2.0**-15 if is_counts else 1.0,
+            stated_factor=stated_factor([*near, *shared]),
         )
         for corner in np.ndindex(*across)
     ]
