@@ -186,6 +186,12 @@ def test_rows_lost_from_a_file_with_no_times_are_gaps(tmp_path, template, row, m
     assert (len(samples), np.flatnonzero(np.isnan(samples)).tolist()) == (600, missing)
 
 
+def test_a_wholly_empty_current_is_reported_and_keeps_its_number(tmp_path):
+    path = saved(tmp_path, "t (s),I1 (mA),I2 (mA)\n" + rows("{t:.4f},,{i}"))
+    assert [channel.empty_samples for channel in describe(path)] == [600, 0]
+    assert_known_current(path, channel=2)
+
+
 def test_a_slip_in_the_first_row_and_units_in_cells_are_named(tmp_path):
     assert "line 2: " in refusal(saved(tmp_path, edited(HEADER + PLAIN, 2, "ca. 0.0,4.6\n")))
     assert "hold a unit" in refusal(saved(tmp_path, "t,I\n" + rows("{t:.4f},{i} mA")))

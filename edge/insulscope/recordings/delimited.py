@@ -19,6 +19,7 @@ from insulscope.recordings.layout import (
     find_layout,
     head_of,
 )
+from insulscope.recordings.names import is_current
 from insulscope.recordings.rows import RowParser
 from insulscope.recordings.traces import Trace
 from insulscope.tables.workbook import MAX_UNPACKED_BYTES, sheets
@@ -44,7 +45,8 @@ def read_text(path: Path, separator: str | None = None) -> list[Trace]:
     columns = []
     for index, (position, kind) in enumerate(layout.kinds.items()):
         heading = layout.headings[position]
-        if has_values[index]:
+        # An empty column is mostly one for remarks, but an empty current must be reported.
+        if has_values[index] or is_current(heading.name):
             columns.append(
                 Trace(
                     partial(spool.chunks, index),
