@@ -9,6 +9,7 @@ from insulscope.dsp.bands import BAND_WIDTH_HZ, band_centres_hz
 from insulscope.dsp.envelopes import WIDE_BAND_EDGES_HZ
 from insulscope.dsp.mains import HIGHEST_HARMONIC, harmonic_power
 from insulscope.sensors import StreamFormat
+from insulscope.validity import LARGEST_SAMPLE
 from insulscope.windowing import Run
 from insulscope.windows import LeakageWindows, SoundWindows
 
@@ -62,16 +63,17 @@ class LeakageMeter:
         """Return `peak_ma` and `rms_ma` for each window of a valid run."""
         return {
             "peak_ma": [_peak(window) for window in run.samples],
-            "rms_ma": [math.sqrt(_square_sum(window) / len(window)) for window in run.samples],
+            "rms_ma": [math.sqrt(window.dot(window) / len(window)) for window in run.samples],
         }
 
     def add(self, run: Run) -> None:
         """Count a run towards the totals. Peak and RMS take every sample that there is."""
-        current_ma = run.samples.ravel() if run.windows else run.samples[np.isfinite(run.samples)]
-        if len(current_ma):
-            self._peak_ma = max(self._peak_ma, _peak(current_ma))
-            self._square_sum += _square_sum(current_ma)
-            self._samples += len(current_ma)
+        for window in run.samples:
+            current_ma = window if run.windows else window[np.abs(window) < LARGEST_SAMPLE]
+            if len(current_ma):
+                self._peak_ma = max(self._peak_ma, _peak(current_ma))
+                self._square_sum += float(current_ma.dot(current_ma))
+                self._samples += len(current_ma)
         if isinstance(run.windows, LeakageWindows):
             for window, mains_hz in zip(run.samples, run.windows.mains_hz, strict=True):
                 if mains_hz:
@@ -98,9 +100,4 @@ def _decibels(power: float) -> float:
 
 
 def _peak(values: Floats) -> float:
-    return float(max(values.max(), -values.min()))
-
-
-def _square_sum(values: Floats) -> float:
-    wide = values.astype(np.float64)
-    return float(wide @ wide)
+    return max(values.item(values.argmax()), -values.item(values.argmin()))

@@ -15,7 +15,7 @@ SILENT_RMS = 2e-5
 CLIPPED_SHARE = 0.01
 _RAIL = 0.999
 # Oscilloscopes write 9.9e37 for a sample that they could not take.
-_LARGEST = 1e12
+LARGEST_SAMPLE = 1e12
 # Noise peaks at four times its RMS, so a flatter window is worth searching for a hidden rail.
 _FLAT_CREST = 3.0
 _PILE = 5
@@ -23,48 +23,46 @@ _PILE = 5
 _NOISE_CREST = 7.0
 # A steady reading smaller than this may be only the input's own offset.
 _OFFSET_MA = 0.05
+# Near enough for both 50 and 60 Hz.
+_HALF_CYCLE_S = 0.009
 
 
 def assess(window: Floats, stream: StreamFormat) -> tuple[Status, float]:
     """Return one window's status and its variance."""
     # These two are the quickest way to the extremes, and they land on any NaN.
     high, low = window.item(window.argmax()), window.item(window.argmin())
-    if not -_LARGEST < low <= high < _LARGEST:
+    if not -LARGEST_SAMPLE < low <= high < LARGEST_SAMPLE:
         return Status.MISSING_SAMPLES, math.nan
-    mean_square = float(window.dot(window)) / len(window)
-    variance = mean_square - (float(window.dot(_ones(len(window)))) / len(window)) ** 2
-    if variance < 1e-3 * mean_square:
+    mean = float(window.dot(_ones(len(window)))) / len(window)
+    variance = float(window.dot(window)) / len(window) - mean * mean
+    if variance < 1e-3 * mean * mean:
         # Beside so large an offset, float32 sums have lost the variance.
         variance = float(window.var(dtype=np.float64))
-    return _status(window, stream, variance, high, low), variance
-
-
-def _status(
-    window: Floats, stream: StreamFormat, variance: float, high: float, low: float
-) -> Status:
     rail = _RAIL * (stream.full_scale or math.inf)
-    if max(high, -low) >= rail and np.mean(np.abs(window) >= rail) > CLIPPED_SHARE:
-        return Status.CLIPPED
+    if (high >= rail or -low >= rail) and np.mean(np.abs(window) >= rail) > CLIPPED_SHARE:
+        return Status.CLIPPED, variance
     if stream.sensor is Sensor.LEAKAGE:
-        return _leakage_status(window, stream, variance, high, low)
+        return _leakage_status(window, stream, mean, math.sqrt(variance), high, low), variance
     if variance < SILENT_RMS**2:
-        return Status.SILENT
+        return Status.SILENT, variance
     is_flat = (high - low) ** 2 < 4 * _FLAT_CREST**2 * variance
-    return Status.CLIPPED if is_flat and _has_flat_tops(window, high, low) else Status.OK
+    return Status.CLIPPED if is_flat and _has_flat_tops(window, high, low) else Status.OK, variance
 
 
 def _leakage_status(
-    window: Floats, stream: StreamFormat, variance: float, high: float, low: float
+    window: Floats, stream: StreamFormat, mean_ma: float, spread_ma: float, high: float, low: float
 ) -> Status:
-    mean_ma, spread_ma = float(window.mean()), math.sqrt(variance)
     if math.hypot(mean_ma, spread_ma) <= (stream.noise_floor_ma or 0):
         return Status.NO_CURRENT
     if high == low:
         return Status.SILENT
-    # An open lead gives an offset and noise; a current has DC, pulses or the mains in it.
+    lag = round(_HALF_CYCLE_S * stream.rate_hz)
+    # An open lead gives an offset and noise. A current has DC or pulses in it, or the mains, which
+    # shows at once where the sign flips every half cycle, and otherwise takes a search.
     if not (
         abs(mean_ma) > max(_OFFSET_MA, _NOISE_CREST * spread_ma / math.sqrt(len(window)))
         or high - low > max(_OFFSET_MA, 2 * _NOISE_CREST * spread_ma)
+        or window[lag:].dot(window[:-lag]) < -0.5 * len(window) * spread_ma**2
         or find_mains_hz(window, stream.rate_hz)
     ):
         return Status.NO_CURRENT

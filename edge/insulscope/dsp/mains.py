@@ -17,8 +17,11 @@ _SEARCH_RATE_HZ = 500
 _PROMINENCE = 25.0
 # Less than this share of the mean square is ripple or pickup on a DC test.
 _LEAST_SHARE = 0.01
-# IEC 61000-4-7 groups what lies within 5 Hz, which takes in the sidebands of a changing current.
-_GROUP_HZ = 5.0
+# As in IEC 61000-4-7: ten or twelve cycles.
+_FRAME_S = 0.2
+# The bins that the taper spreads a line over.
+_LINE_BINS = np.arange(-2, 3)
+_ORDERS = np.arange(1, HIGHEST_HARMONIC + 1)
 
 
 def nominal_hz(mains_hz: float) -> int:
@@ -38,31 +41,32 @@ def find_mains_hz(current: Floats, rate_hz: float) -> float | None:
     first, last = round(25 / bin_hz), round(85 / bin_hz)
     near = power[first:last]
     top = first + int(near.argmax())
-    line = power[top - 2 : top + 3].astype(np.float64)
+    line = power[top + _LINE_BINS]
+    line_power = sum(line.tolist())
     if power[top] <= _PROMINENCE * np.sort(near)[
         len(near) // 2
-    ] or line.sum() < _LEAST_SHARE * float(current @ current) / len(current):
+    ] or line_power < _LEAST_SHARE * float(current.dot(current)) / len(current):
         return None
-    found_hz = bin_hz * float(top + line @ np.arange(-2, 3) / line.sum())
+    found_hz = bin_hz * (top + float(line.dot(_LINE_BINS)) / line_power)
     return found_hz if abs(found_hz - nominal_hz(found_hz)) <= _STRAY_HZ else None
 
 
 def harmonic_power(current: Floats, rate_hz: float, mains_hz: float) -> Doubles:
     """Return the mean square of harmonics 1 to 40, with NaN for those that the rate cannot hold."""
-    power = _power(current)
-    bin_hz = rate_hz / len(current)
-    reach = math.ceil(_GROUP_HZ / bin_hz)
-    centres = np.rint(np.arange(1, HIGHEST_HARMONIC + 1) * mains_hz / bin_hz).astype(np.intp)
-    centres = centres[centres + reach < len(power)]
+    length = round(_FRAME_S * rate_hz)
+    frames = current[: len(current) // length * length].reshape(-1, length)
+    power = np.full(len(frames), 1 / len(frames), np.float32).dot(_power(frames))
+    centres = np.rint(_ORDERS * (mains_hz * length / rate_hz)).astype(np.intp)
+    centres = centres[centres < len(power) - _LINE_BINS[-1]]
     harmonics = np.full(HIGHEST_HARMONIC, np.nan)
-    harmonics[: len(centres)] = power[centres[:, None] + np.arange(-reach, reach + 1)].sum(axis=1)
+    harmonics[: len(centres)] = np.add.reduce(power[centres[:, None] + _LINE_BINS], axis=1)
     return harmonics
 
 
 def _power(current: Floats) -> Floats:
-    """Return the share of the variance in each bin."""
-    spectrum = np.fft.rfft((current - current.mean()) * _taper(len(current)), norm="forward")
-    return np.square(np.abs(spectrum), dtype=np.float32)
+    """Return the mean square in each bin, along the last axis. An offset stays in the first two."""
+    sizes = np.abs(np.fft.rfft(current * _taper(current.shape[-1]), norm="forward"))
+    return np.square(sizes, dtype=np.float32)
 
 
 @lru_cache(maxsize=8)
