@@ -1,6 +1,7 @@
 import itertools
 import shutil
 import struct
+import subprocess
 import threading
 from types import SimpleNamespace
 
@@ -11,14 +12,15 @@ from insulscope.errors import UserError
 from insulscope.upkeep import boot_mode
 from insulscope.upkeep import pico as installer
 from insulscope_host.deploy import files
+from tests.deploy.conftest import require
 from tests.deploy.handheld import tiny_firmware, wait_until
 
 OLD, NEW = tiny_firmware("old"), tiny_firmware("new")
 RP2040, RP2350 = 0xE48BFF56, 0xE48BFF59
 
 
-def uf2_for(family):
-    head = struct.pack("<8I", 0x0A324655, 0x9E5D5157, 0x2000, 0x10000000, 256, 0, 1, family)
+def uf2_for(family, blocks=1):
+    head = struct.pack("<8I", 0x0A324655, 0x9E5D5157, 0x2000, 0x10000000, 256, 0, blocks, family)
     return head + bytes(476) + struct.pack("<I", 0x0AB16F30)
 
 
@@ -40,6 +42,22 @@ def test_the_real_firmware_goes_to_a_blank_pico_and_gives_way_to_the_next_flash(
     assert "(0 file(s) copied)" in cli("flash", "--port", pico.port).out
     (font := package / "fonts/24.bin").write_bytes(font.read_bytes()[:-1] + b"?")
     assert "(1 file(s) copied)" in cli("flash", "--port", pico.port).out
+
+
+def test_the_bare_unix_port_takes_the_firmware_and_is_not_said_to_run_it(
+    cli, micropython, tmp_path
+):
+    (flash := tmp_path / "flash").mkdir()
+    device = f"EXEC:{micropython.path},pty,raw,echo=0,stderr"
+    socat = subprocess.Popen([require("socat"), "PTY,link=../port,raw,echo=0", device], cwd=flash)
+    try:
+        wait_until((tmp_path / "port").exists)
+        first, second = (cli("flash", "--port", tmp_path / "port") for _ in range(2))
+    finally:
+        socat.terminate()
+        socat.wait()
+    assert (first.status, "not started" in first.out, "(0 file" in second.out) == (0, True, True)
+    assert (flash / "main.py").read_bytes() == files.firmware().files["main.py"]
 
 
 def test_firmware_that_crashes_at_the_start_is_replaced_and_old_releases_go(pico):
@@ -141,9 +159,10 @@ def test_a_pico_in_boot_mode_gets_micropython_and_then_the_firmware(pico, drive,
         (None, "boot mode, and needs MicroPython. Download MicroPython for RPI_PICO2"),
         (uf2_for(RP2040), "for an RP2040, not this RP2350"),
         (uf2_for(RP2350)[:-1], "not a whole UF2"),
+        (uf2_for(RP2350, blocks=2), "not a whole UF2"),
         (b"<html>".ljust(512), "not a whole UF2"),
     ],
-    ids=["none", "other chip", "cut short", "a web page"],
+    ids=["none", "other chip", "cut short", "a block short", "a web page"],
 )
 def test_a_pico_in_boot_mode_gets_only_its_own_uf2(cli, drive, tmp_path, content, message):
     (uf2 := tmp_path / "given.uf2").write_bytes(content or b"")

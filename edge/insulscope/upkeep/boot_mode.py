@@ -16,17 +16,17 @@ ROOT = Path(os.environ.get("INSULSCOPE_ROOT", "/"))
 _CHIP_OF_DRIVE = {"RP2350": "RP2350", "RPI-RP2": "RP2040"}
 _CHIP_OF_FAMILY = {0xE48BFF56: "RP2040", 0xE48BFF59: "RP2350", 0xE48BFF5A: "RP2350"}
 _BOARDS = {"RP2350": "RPI_PICO2", "RP2040": "RPI_PICO"}
-# Two magic numbers, then the family, and a last magic number.
-_BLOCK = struct.Struct("<8s20xI476xI")
+# Two magic numbers, the block's number, the count of blocks, the family, and a last magic number.
+_BLOCK = struct.Struct("<8s12xIII476xI")
 _MAGIC = (b"UF2\nWQ]\x9e", 0x0AB16F30)
 
 
 def chip_of(uf2: bytes) -> str:
     """Return the chip that a UF2 file is for."""
     blocks = [] if len(uf2) % _BLOCK.size else list(_BLOCK.iter_unpack(uf2))
-    if all((first, last) == _MAGIC for first, _, last in blocks):
-        for _, family, _ in blocks:
-            if family in _CHIP_OF_FAMILY:
+    if all((first, last) == _MAGIC for first, *_, last in blocks):
+        for _, number, count, family, _ in blocks:
+            if family in _CHIP_OF_FAMILY and number == count - 1:
                 return _CHIP_OF_FAMILY[family]
     raise UserError("That is not a whole UF2 file for a Pico. Download MicroPython's again.")
 

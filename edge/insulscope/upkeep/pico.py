@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import io
 import re
+import struct
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -26,7 +27,11 @@ _CHUNK_BYTES = 2048
 _RELEASE = re.compile(rb'^RELEASE = "(.+)"', re.MULTILINE)
 # A watchdog that runs cannot be stopped, so it is started in any case and fed by every command.
 # If the flash is cut off, it then restarts the handheld, which leaves the firmware's timer no job.
-_WATCHDOG = "import machine\nfeed = machine.WDT(timeout=8000).feed"
+# MicroPython's Unix port has no watchdog.
+_WATCHDOG = """
+import machine
+feed = machine.WDT(timeout=8000).feed if hasattr(machine, "WDT") else lambda: None
+"""
 _PRELUDE = """
 import binascii, gc, hashlib, os, sys
 if hasattr(sys.modules.get("insulscope_handheld.pico"), "timer"):
@@ -139,9 +144,13 @@ def update(port: str | None, firmware: Firmware, uf2: Path | None = None) -> str
     try:
         with contextlib.closing(repl.serial):
             repl.enter()
-            copied = _install(repl, firmware)
+            done = f"firmware {firmware.release} ({_install(repl, firmware)} file(s) copied)."
+            if not repl.eval("hasattr(machine, 'reset')"):
+                repl.exit_raw_repl()
+                return f"Installed and verified {done} This is no Pico, so it was not started."
             repl.exec_raw_no_follow("import time\ntime.sleep_ms(50)\nmachine.reset()")
-    except (TransportError, OSError) as error:
+    # mpremote unpacks a reply without seeing whether it came.
+    except (TransportError, OSError, struct.error) as error:
         last = str(error).strip().rpartition("\n")[2]
         stage = (
             "refused the firmware" if isinstance(error, TransportExecError) else "is not answering"
@@ -154,7 +163,7 @@ def update(port: str | None, firmware: Firmware, uf2: Path | None = None) -> str
         "The handheld has its firmware, but does not say hello. Replug it and look at its screen.",
     )
     unused = " It was not in boot mode, so it keeps its MicroPython." if uf2 and not waiting else ""
-    return f"The handheld runs firmware {firmware.release} ({copied} file(s) copied).{unused}"
+    return f"The handheld runs {done}{unused}"
 
 
 def _install(repl: Repl, firmware: Firmware) -> int:
