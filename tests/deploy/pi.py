@@ -12,7 +12,7 @@ from tests.deploy.handheld import STAND_INS, wait_until
 
 RECORDED = ("apt-get", "dpkg", "dpkg-query", "id", "journalctl", "runuser", "sudo", "sync")
 RECORDED += ("systemctl", "udevadm", "useradd")
-REAL = ("cat", "cp", "dirname", "readlink", "sleep", "tail")
+REAL = ("cat", "cp", "dirname", "readlink", "rm", "sleep", "tail")
 PYTHON = "/usr/bin/python3"
 
 

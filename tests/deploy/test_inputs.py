@@ -54,6 +54,36 @@ def test_new_settings_keep_the_probes_name_folder_and_models_even_from_a_broken_
     assert site.files["settings.toml"].startswith("# réglages\n".encode())
 
 
+@pytest.mark.parametrize(
+    "config",
+    [
+        '[leakage]\nsource = "mcc"\nshunt_ohms = 100\n[alarms]\npeak_ma = 9',
+        'leakage.source = "mcc"\nhandheld.port = "auto"\nleakage.shunt_ohms = 100',
+        'leakage = {source = "mcc", shunt_ohms\N{NO-BREAK SPACE}= 100}',
+        "mains_hz = 50",
+    ],
+)
+def test_new_settings_keep_the_probes_calibration(config):
+    present = site_of("[leakage]\namplifier_gain = 0.98\nnoise_floor_ma = 0.03 # ours").files
+    site = site_of(config, present=present)
+    leakage = site.settings.leakage
+    assert (leakage.amplifier_gain, leakage.noise_floor_ma) == (0.98, 0.03)
+    assert "it keeps its amplifier_gain of 0.98" in site.notes
+
+
+def test_a_calibration_that_new_settings_replace_is_pointed_out():
+    present = site_of("leakage.amplifier_gain = 0.98").files
+    site = site_of("[leakage]\namplifier_gain = 2", present=present)
+    assert site.settings.leakage.amplifier_gain == 2
+    assert "the new settings change its amplifier_gain from 0.98 to 2" in site.notes
+
+
+def test_only_the_name_demo_brings_the_simulated_model():
+    shutil.copy(SOUND, "demo-line.tflite")
+    assert "demo" not in site_of('models = "demo-line.tflite"').settings.models
+    assert "demo" in site_of('models = "demo"').settings.models
+
+
 def test_the_settings_bring_their_models_and_their_daqs_driver():
     Path("mine").mkdir()
     shutil.copy(LEAKAGE, "mine/ice.tflite")
@@ -75,7 +105,9 @@ def test_the_settings_bring_their_models_and_their_daqs_driver():
         ("mains = 50", [], "mains_hz"),
         ('data = "inspections"', [], "cannot keep its inspections"),
         ('data = "/etc/insulscope/data"', [], "cannot keep its inspections"),
+        ('data = "/var/tmp/data"', [], "cannot keep its inspections"),
         ('[handheld]\nport = "console"', [], "no console"),
+        ('[handheld]\nport = "COM3"', [], "no COM3"),
         ('name = "p1"', ["--pi", "second"], "every probe one name"),
         ("", ["--pi=-oProxyCommand=x"], "is no address"),
         ("", ["--pi", "pi@-x"], "is no address"),

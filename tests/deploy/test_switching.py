@@ -59,6 +59,7 @@ def test_a_first_flash_prepares_the_system_and_a_second_leaves_it_alone(flash, p
     assert "useradd --system" in calls
     assert "udevadm control --reload" in calls
     assert "2e8a" in (pi.root / "etc/udev/rules.d/70-insulscope.rules").read_text("utf-8")
+    assert list(pi.home.glob("packages/*/insulscope/__pycache__/*.pyc"))
     process = pi.systemctl("show")
     pi.calls()
 
@@ -74,6 +75,13 @@ def test_a_first_flash_prepares_the_system_and_a_second_leaves_it_alone(flash, p
 
     pi.systemctl("stop")
     flash("old")
+    assert pi.running() == OLD
+
+
+def test_packages_are_installed_after_a_cut_in_dpkg_and_though_the_lists_are_locked(flash, pi):
+    for trouble in ("interrupted", "locked"):
+        (pi.root / trouble).touch()
+    flash("old", site=True)
     assert pi.running() == OLD
 
 
@@ -94,7 +102,7 @@ def test_systemd_accepts_the_installed_unit_and_would_start_it_at_boot(flash, pi
     )
     done = subprocess.run([require("systemd-analyze"), "verify", unit], capture_output=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
-    assert {"User=insulscope", "SocketBindDeny=any"} <= set(text.splitlines())
+    assert {"User=insulscope", "SystemCallFilter=~listen:EPERM"} <= set(text.splitlines())
 
 
 def test_the_site_survives_and_a_rollback_takes_its_own_site_back(flash, cli, pi):
@@ -121,7 +129,7 @@ def test_the_site_survives_and_a_rollback_takes_its_own_site_back(flash, cli, pi
     ("mark", "message"),
     [
         ("fails its check", "failed its check, and is not in use.\nwrong answers"),
-        ("crashes", "did not stay up: ImportError: no such thing\nRelease 1-"),
+        ("crashes", "did not stay up: The cause. The fix.\nRelease 1-"),
         ("dies soon", "is back and running"),
     ],
 )

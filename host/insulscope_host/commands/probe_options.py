@@ -9,7 +9,11 @@ def words(text: str) -> list[str]:
     """Split at spaces outside quotes. A backslash is itself, as in a Windows path."""
     lexer = shlex.shlex(text, posix=True)
     lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ""
-    return list(lexer)
+    try:
+        return list(lexer)
+    except ValueError:
+        fix = "Put double quotes round a name that has an apostrophe."
+        raise argparse.ArgumentTypeError(f"a quote is not closed in {text}. {fix}") from None
 
 
 def path(text: str) -> Path:

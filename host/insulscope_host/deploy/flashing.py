@@ -82,10 +82,8 @@ def rollback(arguments: Namespace) -> int:
 def _flash_pi(session: Session, order: Order) -> str:
     state = session.call("begin")
     site = order.changes.applied_to(_site_of(session, state["site"]), state["data"])
-    for line in _describe(site.models, DEMO in site.settings.models):
+    for line in _describe(site.models, DEMO in site.settings.models) + site.notes:
         print(f"  {line}")
-    for name in sorted(state["site"].keys() - site.files.keys()):
-        print(f"  {name} is left out; a rollback would bring it back")
     release = Release.of(wheels.gather(session.target, site.extras), order.firmware, site)
     software = release.software()
     wanted = {name: digest(content) for name, content in site.files.items()}

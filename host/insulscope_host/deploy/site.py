@@ -20,7 +20,12 @@ from insulscope.tables.text import encoding_of
 
 SETTINGS, MODELS = "settings.toml", "models"
 # What belongs to one probe, and stays unless the new settings say otherwise.
-_OWN_KEYS = re.compile(r"^\s*(?:name|data)\s*=.*", re.MULTILINE)
+_CALIBRATION = ("amplifier_gain", "noise_floor_ma")
+_OWN_LINES = re.compile(
+    rf"^\s*(?:leakage\.)?((?:name|data|{'|'.join(_CALIBRATION)})\s*=.*)", re.MULTILINE
+)
+# The service cannot write in these, or what it wrote would not last.
+_NO_DATA = "/boot /dev /etc /home /opt/insulscope /root /run /tmp /usr /var/run /var/tmp"
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,8 @@ class Site:
     settings: Settings
     # By their names in `files`.
     models: dict[str, Model]
+    # What the user should know of the change.
+    notes: list[str]
 
     @property
     def extras(self) -> list[str]:
@@ -72,42 +79,55 @@ class Changes:
         if self.models is not None:
             files = {name: files[name] for name in files if not name.startswith(f"{MODELS}/")}
             files |= {name: model.content for name, model in self.models.items()}
-        document = self._document(present.get(SETTINGS))
+        notes = [
+            f"{name} is left out; a rollback would bring it back"
+            for name in sorted(present.keys() - files.keys())
+        ]
+        had = present.get(SETTINGS)
+        if had is not None and not self.settings:
+            _checked(had)
+        document = tomlkit.parse(self.settings or (default_text() if had is None else _text(had)))
+        if had and self.settings:
+            notes += _keep_own(_text(had), document)
         document.setdefault("data", data_folder)
         document.setdefault("handheld", {}).setdefault(
             "power_off_command", ["systemctl", "poweroff"]
         )
-        if self.settings or self.models is not None or SETTINGS not in present:
-            asks_for_demo = self.settings and DEMO in document.get(MODELS, [])
+        if self.settings or self.models is not None or had is None:
+            asks_for_demo = self.settings and DEMO in _checked(self.settings.encode()).models
             document[MODELS] = [MODELS, DEMO] if asks_for_demo else [MODELS]
         files[SETTINGS] = tomlkit.dumps(document).encode("utf-8")
         settings = _checked(files[SETTINGS])
         if document["data"] != data_folder:
             _require_writable(PurePosixPath(document["data"]))
-        if settings.handheld.port == "console":
-            raise UserError('A Pi\'s service has no console. Set handheld.port to "auto".')
+        if (port := settings.handheld.port) != "auto" and not port.startswith("/"):
+            raise UserError(f'A Pi\'s service has no {port}. Set handheld.port to "auto".')
         in_use = {name for name in files if PurePosixPath(name).match(f"{MODELS}/[!.]*.tflite")}
         models = {name: Model(files[name], name) for name in sorted(in_use)}
         for model in models.values():
             _require_use(model, settings)
-        return Site(files, settings, models)
+        return Site(files, settings, models, notes)
 
-    def _document(self, present: bytes | None) -> Any:
-        if present is None:
-            return tomlkit.parse(self.settings or default_text())
-        if self.settings is None:
-            _checked(present)
-            return tomlkit.parse(_text(present))
-        document = tomlkit.parse(self.settings)
-        # Line by line, so that new settings can mend a file with a mistake in it.
-        for line in _OWN_KEYS.findall(_text(present)):
-            with contextlib.suppress(ValueError):
-                document.setdefault(*tomllib.loads(line).popitem())
-        return document
+
+def _keep_own(present: str, document: Any) -> list[str]:
+    """Fill in the probe's own values, and say which stay and which the new settings replace."""
+    notes = []
+    # Line by line, so that new settings can mend a file with a mistake in it.
+    for line in _OWN_LINES.findall(present):
+        with contextlib.suppress(ValueError):
+            key, own = tomllib.loads(line).popitem()
+            table = document.setdefault("leakage", {}) if key in _CALIBRATION else document
+            if key not in table:
+                table[key] = own
+                notes.append(f"it keeps its {key} of {own}")
+            elif table[key] != own:
+                notes.append(f"the new settings change its {key} from {own} to {table[key]}")
+    return notes
 
 
 def _text(content: bytes) -> str:
-    return "\n".join(content.decode(encoding_of(content)).splitlines()) + "\n"
+    text = content.decode(encoding_of(content)).replace("\N{NO-BREAK SPACE}", " ")
+    return "\n".join(text.splitlines()) + "\n"
 
 
 def _read_models(names: list[str]) -> dict[str, Model]:
@@ -137,9 +157,8 @@ def _checked(content: bytes) -> Settings:
 
 
 def _require_writable(data: PurePosixPath) -> None:
-    # The service cannot write in these, or what it wrote would not last.
-    closed = ("/boot", "/etc", "/home", "/opt/insulscope", "/root", "/run", "/tmp", "/usr")
-    if not data.is_absolute() or ".." in data.parts or any(map(data.is_relative_to, closed)):
+    closed = any(map(data.is_relative_to, _NO_DATA.split()))
+    if closed or not data.is_absolute() or ".." in data.parts:
         raise UserError(
             f'A Pi cannot keep its inspections in "{data}". '
             "Remove `data` from the settings, or give a full path such as /mnt/stick/insulscope."

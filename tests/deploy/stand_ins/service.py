@@ -11,7 +11,7 @@ MARK = "unmarked"
 if __package__ == "insulscope.upkeep":
     sys.exit("wrong answers" if MARK == "fails its check" else 0)
 if MARK == "crashes":
-    sys.exit("ImportError: no such thing")
+    sys.exit("The cause.\nThe fix.")
 site = Path(sys.argv[-1]).parent
 title = (site / "settings.toml").read_text("utf-8").splitlines()[0]
 parts = MARK, title, *(path.name for path in site.glob("models/*"))

@@ -25,12 +25,15 @@ case "$name $1" in
 "runuser -u") shift 3 && exec "$@" ;;
 "dpkg --print-architecture") cat "$root/architecture" ;;
 "dpkg-query --show") cat "$root/packages" ;;
+"dpkg --configure") rm -f "$root/interrupted" ;;
 apt-get*)
+  if [ -e "$root/interrupted" ]; then echo "E: dpkg was interrupted" >&2 && exit 100; fi
+  case "$*" in *update) [ ! -e "$root/locked" ] || exit 100 ;; esac
   if [ -e "$root/offline" ]; then echo "E: Failed to fetch" >&2 && exit 100; fi
   printf '%s installed\n' "$@" >>"$root/packages" ;;
 "id insulscope") [ -e "$root/user" ] ;;
 useradd*) : >"$root/user" ;;
-journalctl*) tail -n 1 "$root/journal" ;;
+journalctl*) tail "$3" "$root/journal" ;;
 "systemctl stop") stop ;;
 "systemctl restart") stop && exec python3 -I -S "$root/start_unit.py" ;;
 "systemctl show")

@@ -1,5 +1,6 @@
 """The release folders. Each is on trial from its making until its service has proved healthy."""
 
+import contextlib
 import json
 import shutil
 import sys
@@ -73,10 +74,9 @@ def unpack(names: list[str]) -> None:
             archive.extractall(drafts / name)
         for library in (drafts / name).glob("*.data/p*lib"):
             shutil.copytree(library, drafts / name, dirs_exist_ok=True)
-    compiler = (
-        "import compileall, re, sys\ncompileall.compile_dir(sys.argv[1], quiet=2, workers=0, "
-    )
-    run(sys.executable, "-I", "-c", compiler + "rx=re.compile('/tests/'))", drafts, timeout_s=1800)
+    # A wheel may hold a file that does not compile, and that nothing imports.
+    with contextlib.suppress(DeployError):
+        run(sys.executable, "-Im", "compileall", "-qq", "-j0", "-x/tests/", drafts, timeout_s=1800)
     sync()
     for name in new:
         (drafts / name).rename(package_folder(name))

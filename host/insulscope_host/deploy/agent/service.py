@@ -68,8 +68,10 @@ def start(settle_s: float) -> None:
             time.sleep(settle_s)
             if running() == process:
                 return
-    log = run("journalctl", f"--identifier={UNIT.partition('.')[0]}", since, "-n1", "-ocat", "-q")
-    raise DeployError(f"The service did not stay up: {log or 'it logged no reason.'}")
+    # An error's cause and its fix may take a line each.
+    log = run("journalctl", "--identifier=insulscope", since, "--lines=2", "-ocat", "--quiet")
+    reason = " ".join(log.split()) or "it logged no reason."
+    raise DeployError(f"The service did not stay up: {reason}")
 
 
 def change_to(release: Path, settle_s: float) -> None:

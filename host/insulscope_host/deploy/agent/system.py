@@ -1,5 +1,6 @@
 """What a first install adds to Raspberry Pi OS: packages, a user and links."""
 
+import contextlib
 import ctypes.util
 import os
 
@@ -39,8 +40,12 @@ def _install_packages() -> None:
     say(f"installing {' and '.join(missing)}")
     os.environ["DEBIAN_FRONTEND"] = "noninteractive"
     apt = "apt-get", "-oDPkg::Lock::Timeout=120", "-oAcquire::http::Timeout=15", "--yes"
+    # A power cut may have stopped dpkg midway. And the lists that the Pi has may do, where a
+    # desktop's updater holds their lock or a wrong clock makes new ones invalid.
+    for command in (("dpkg", "--configure", "--pending"), (*apt, "update")):
+        with contextlib.suppress(DeployError):
+            run(*command)
     try:
-        run(*apt, "update")
         run(*apt, "install", "--no-install-recommends", *missing)
     except DeployError as error:
         raise DeployError(
