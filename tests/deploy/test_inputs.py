@@ -68,14 +68,14 @@ def test_new_settings_keep_the_probes_calibration(config):
     site = site_of(config, present=present)
     leakage = site.settings.leakage
     assert (leakage.amplifier_gain, leakage.noise_floor_ma) == (0.98, 0.03)
-    assert "it keeps its amplifier_gain of 0.98" in site.notes
+    assert "it keeps its own setting amplifier_gain = 0.98" in site.notes
 
 
 def test_a_calibration_that_new_settings_replace_is_pointed_out():
     present = site_of("leakage.amplifier_gain = 0.98").files
     site = site_of("[leakage]\namplifier_gain = 2", present=present)
     assert site.settings.leakage.amplifier_gain == 2
-    assert "the new settings change its amplifier_gain from 0.98 to 2" in site.notes
+    assert "its setting amplifier_gain changes from 0.98 to 2" in site.notes
 
 
 def test_only_the_name_demo_brings_the_simulated_model():

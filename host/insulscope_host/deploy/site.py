@@ -119,9 +119,9 @@ def _keep_own(present: str, document: Any) -> list[str]:
             table = document.setdefault("leakage", {}) if key in _CALIBRATION else document
             if key not in table:
                 table[key] = own
-                notes.append(f"it keeps its {key} of {own}")
+                notes.append(f"it keeps its own setting {key} = {own}")
             elif table[key] != own:
-                notes.append(f"the new settings change its {key} from {own} to {table[key]}")
+                notes.append(f"its setting {key} changes from {own} to {table[key]}")
     return notes
 
 
