@@ -1,3 +1,4 @@
+import gc
 import sys
 from dataclasses import replace
 
@@ -179,3 +180,19 @@ def test_a_shutdown_that_cannot_happen_returns_to_work(hire, command):
     crew.choose(SHUT_DOWN)
     crew.sees("cannot shut down", most_s=1)
     assert crew.handheld.phase == phases.LIVE
+
+
+def test_the_service_keeps_nothing_from_one_pole_to_the_next(hire):
+    crew = hire(leakage=CURRENT, models=("demo",), route=None)
+
+    def blocks_held_after(poles):
+        for _ in range(poles):
+            crew.press("a", "a", "right")
+            crew.wait(2)
+        crew.sent.clear()
+        gc.collect()
+        return sys.getallocatedblocks()
+
+    warm = blocks_held_after(3)
+    # Eight poles are some 1,600 windows.
+    assert blocks_held_after(8) - warm < 800
