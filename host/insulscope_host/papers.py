@@ -19,6 +19,7 @@ from insulscope_host.evaluation.comparison import Plan, compare
 from insulscope_host.evaluation.evaluate import evaluate
 from insulscope_host.evaluation.protocols import BY_SPECIMEN, BY_WINDOW
 from insulscope_host.evaluation.significance import statistics
+from insulscope_host.evaluation.trials import code_hash
 from insulscope_host.reports.comparison import comparison_report
 from insulscope_host.reports.document import Report
 from insulscope_host.reports.evaluation import evaluation_report
@@ -133,7 +134,7 @@ STEPS: dict[str, Callable[[Study], Report]] = {
 
 
 def main(argv: list[str] | None = None) -> None:
-    """Run each step that has not been finished with these settings."""
+    """Run each step that has not been finished with these settings and this code."""
     parser = argparse.ArgumentParser(prog="python -m insulscope_host.papers", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=STEPS, metavar="STEP", help=", ".join(STEPS))
     parser.add_argument("--out", type=Path, default=Path("build", "papers"), metavar="DIR")
@@ -149,9 +150,9 @@ def main(argv: list[str] | None = None) -> None:
         "epochs": given.epochs or (None if given.full else _SHORT_EPOCHS),
         "image_size": given.image_size or (None if given.full else _SHORT_IMAGE_SIZE),
     }
-    # Each choice of settings has a folder, so that no run takes up another's results.
+    # Each choice of settings and state of the code has a folder, so that no result is stale.
     words = [f"{name}-{value:g}" for name, value in settings.items() if value is not None]
-    folder = given.out / "_".join(["full" if given.full else "short", *words])
+    folder = given.out / "_".join(["full" if given.full else "short", *words, code_hash()[:8]])
     study = Study(folder, **settings, is_full=given.full)
     for name in given.only or STEPS:
         page, text = folder / f"{name}.html", folder / f"{name}.txt"

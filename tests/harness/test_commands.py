@@ -9,6 +9,8 @@ import soundfile
 
 from insulscope_host import papers
 from insulscope_host.evaluation import comparison, trials
+from insulscope_host.reports.document import Report
+from insulscope_host.training import features
 from tests.harness.made import RATE_HZ, write_current, write_manifest, write_noise
 
 # Two quiet conditions beside two that are 60 times louder, which linear int8 would merge.
@@ -104,6 +106,20 @@ def test_untaught_labels_and_invalid_recordings_are_set_apart(cli, model, fresh)
     assert [each["windows"]["count"] for each in result["targets"].values()] == [90, 80, 80]
 
 
+def test_a_miss_in_a_partly_clipped_recording_still_counts(cli, model, fresh):
+    samples, _ = soundfile.read(fresh / "1-0-0.wav")
+    samples[:9600] = np.sign(samples[:9600])
+    soundfile.write(fresh / "missed.wav", samples, RATE_HZ, "PCM_24")
+    add_row(fresh, "missed.wav,m,yes,no,glass")
+    result = json_of(cli, "evaluate", model, fresh)
+    assert result["invalid"] == {"missed.wav": "clipped"}
+    perforated = result["targets"]["perforated"]
+    assert perforated["windows"]["confusion"][1] == [8, 40, 0]
+    # As in `inspect`, its calm windows do not make it a verdict.
+    shares = perforated["double_check"][3]["recordings"]
+    assert shares == pytest.approx({"right": 8 / 9, "wrong": 0, "undecided": 1 / 9})
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
@@ -162,6 +178,24 @@ def test_an_interrupted_comparison_resumes_and_gives_the_same(cli, taught, tmp_p
     assert len(calls) == 5
 
 
+def test_a_field_model_is_not_tuned_on_the_specimens_that_test_it(
+    cli, taught, tmp_path, monkeypatch
+):
+    parts = []
+
+    def stop_at_training(architecture, rows, targets, training, held_out, *_, **__):
+        parts.extend(set(rows.recording[each].tolist()) for each in (training, held_out))
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(features, "_MOST_COPIES", 0)
+    monkeypatch.setattr(trials, "train_model", stop_at_training)
+    cli("compare", taught, "--architecture", "field", "--folds", 3, "--progress", tmp_path)
+    training, held_out = parts
+    assert held_out
+    assert training.isdisjoint(held_out)
+    assert len(training | held_out) == 8
+
+
 def test_compare_shows_only_what_two_specimens_allow(cli, tmp_path):
     rows = ["file,specimen,perforated,contaminated,day"]
     for seed, ((perforated, contaminated), rms) in enumerate(RMS.items()):
@@ -212,7 +246,7 @@ def test_stats_tests_each_configuration_at_three_levels(cli, tmp_path):
     assert "too few to test" in cli("stats", tmp_path).out
 
 
-def test_make_papers_writes_the_sweep_as_simulated_and_only_once(tmp_path, capsys, monkeypatch):
+def test_make_papers_writes_the_sweep_as_simulated_and_resumes(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(comparison, "_SWEPT_NETWORKS", ((6, 1), (16, 4)))
     words = ["--out", str(tmp_path), "--seconds", "0.25", "--only", "ultrasound-table-2"]
     papers.main(words)
@@ -224,3 +258,7 @@ def test_make_papers_writes_the_sweep_as_simulated_and_only_once(tmp_path, capsy
     capsys.readouterr()
     papers.main(words)
     assert "Working" not in capsys.readouterr().out
+    monkeypatch.setattr(papers, "code_hash", lambda: "changed")
+    monkeypatch.setitem(papers.STEPS, words[-1], lambda study: Report("", True, {}, [], []))
+    papers.main(words)
+    assert "Working" in capsys.readouterr().out

@@ -87,6 +87,8 @@ def test_a_workbook_is_a_manifest_too(folder):
         (["file,label,channel", "a.wav,no,3"], "row 2: .*a.wav"),
         (["file,label,sensor", "a.wav,no,ultrasound", "b.wav,no,heterodyne"], "row 3: this is het"),
         (["file,label", "a.wav,ice-free", "b.wav,ice free."], "row 3: is 'ice free.' the same as"),
+        (["file,specimen,label", "a.wav,P-1,no", "b.wav,p1,yes"], "row 3: is 'p1' the same as"),
+        (["file,label", "a.wav,no", "b.wav,N/A"], "row 3: 'label' is 'n/a'"),
         (["file,label", "a.wav,1", "b.wav,1.0"], "single class, '1'"),
         (["file,label", "a.wav,gel\u00e9", "b.wav,gele\u0301"], "single class"),
         (["file,specimen", "a.wav,1"], "no column of labels"),

@@ -13,6 +13,7 @@ from insulscope.recordings.fingerprint import fingerprint
 from insulscope.sensors import Sensor
 from insulscope_host.datasets.dataset import Dataset, Entry
 from insulscope_host.datasets.listings import Listing, list_folders, list_manifest
+from insulscope_host.datasets.targets import labels_in
 
 _NO_OPTIONS = ReadOptions()
 
@@ -47,13 +48,17 @@ def load_dataset(
                 f"{entry.place}: '{entry.name}' is the same recording as '{earlier.name}' "
                 f"({earlier.place}). Remove one: twice listed, it could be trained and tested on."
             )
-    return Dataset(
+    dataset = Dataset(
         folder=folder,
         sensor=entries[0].stream.sensor,
         entries=entries,
         columns=tuple(listings[0].columns),
         names_specimens=listings[0].specimen is not None,
     )
+    if dataset.names_specimens:
+        # One insulator spelt two ways could be both trained and tested on.
+        labels_in(dataset, "specimen")
+    return dataset
 
 
 def _open(listing: Listing) -> Entry:

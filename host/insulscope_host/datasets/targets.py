@@ -12,6 +12,8 @@ from insulscope_host.datasets import names
 from insulscope_host.datasets.dataset import Dataset
 
 _VERDICT_WORDS = {name_of(verdict, ()) for verdict in (UNFAMILIAR, INCONCLUSIVE, INTERMITTENT)}
+# What people and programs write in a cell that they cannot fill.
+_PLACEHOLDERS = ("?", "n/a", "#n/a", "nan", "null")
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,10 @@ def labels_in(dataset: Dataset, column: str) -> list[str]:
     for entry in dataset.entries:
         if not (label := entry.value(column)):
             raise UserError(f"{entry.place}: '{column}' is empty. Label the row or remove it.")
+        if label in _PLACEHOLDERS:
+            raise UserError(
+                f"{entry.place}: '{column}' is '{label}'. Fill it in or remove the row."
+            )
         if (first := spellings.setdefault(names.bare(label), label)) != label:
             raise UserError(f"{entry.place}: is '{label}' the same as '{first}'? Spell it one way.")
     return sorted(set(dataset.values(column)))

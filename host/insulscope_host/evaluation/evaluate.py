@@ -71,7 +71,9 @@ def evaluate(model: Model, dataset: Dataset, by: Sequence[str] = ()) -> Evaluati
             label, (votes, outputs) = entry.value(column), answers[check]
             if label in check.labels:
                 target, truth = _target(check, column), check.labels.index(label)
-                traces[check.name].append(Trace(entry, target, truth, votes, outputs, check.count))
+                traces[check.name].append(
+                    Trace(entry, target, truth, votes, outputs, check.count, status is Status.OK)
+                )
             else:
                 tally = untaught.setdefault(check.name, {}).setdefault(label, {})
                 for word in filter(None, (name_of(vote, check.labels) for vote in votes.tolist())):
@@ -82,7 +84,7 @@ def evaluate(model: Model, dataset: Dataset, by: Sequence[str] = ()) -> Evaluati
             f"{dataset.folder}: no recording has both a valid window and one of the model's "
             "labels. Run `insulscope inspect` on them to see why."
         )
-    cautions = [*_overlap_cautions(overlap), *_cautions(model, dataset, columns, targets)]
+    cautions = [*_overlap_cautions(overlap, model), *_cautions(model, dataset, columns, targets)]
     cautions += [
         f"The model was never taught '{name}' as {listing(labels)}, so those recordings are in "
         "no score."
@@ -90,7 +92,7 @@ def evaluate(model: Model, dataset: Dataset, by: Sequence[str] = ()) -> Evaluati
     ]
     if invalid:
         causes = (f"{name} ({status})" for name, status in invalid.items())
-        cautions.append(f"No valid measurement, so only findings count: {listing(causes, 4)}.")
+        cautions.append(f"Not valid throughout, so only valid windows count: {listing(causes, 4)}.")
     return Evaluation(
         model=model.name,
         dataset=str(dataset.folder),
@@ -145,7 +147,7 @@ def _unseen(model: Model, dataset: Dataset) -> tuple[Dataset, Overlap | None]:
     return dataset.subset(rest) if rest else dataset, overlap
 
 
-def _overlap_cautions(overlap: Overlap | None) -> Iterator[str]:
+def _overlap_cautions(overlap: Overlap | None, model: Model) -> Iterator[str]:
     if overlap:
         yield (
             f"The dataset overlaps the model's training recordings: {len(overlap.recordings)} of "
@@ -154,6 +156,11 @@ def _overlap_cautions(overlap: Overlap | None) -> Iterator[str]:
             "Their specimens are left out, so the scores are on the rest."
             if overlap.left_out
             else "Training saw every specimen, so these scores say nothing about the next one."
+        )
+    if overlap and overlap.left_out and model.card.gate:
+        yield (
+            "Those of the rest that `train` held out set the model's unfamiliar gate and its "
+            "counts, which therefore look too good here. Use new insulators, or `compare`."
         )
 
 
@@ -201,7 +208,5 @@ def _judge(entry: Entry, model: Model) -> tuple[Status, dict[Check, tuple[Ints, 
         outputs = np.zeros((len(votes), len(check.labels)), np.float32)
         if valid := [run.probabilities for run in runs if run.probabilities is not None]:
             outputs[votes != NO_VOTE] = np.concatenate(valid)
-        if summary["findings"][pipeline.checks[place].name]["likely"] is None:
-            votes[:] = NO_VOTE
         answers[check] = votes, outputs
     return summary["status"], answers

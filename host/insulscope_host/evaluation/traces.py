@@ -25,6 +25,8 @@ class Trace:
     probabilities: Floats
     # The model's count of equal votes that confirm.
     count: int
+    # False where `inspect` would not let the valid windows vouch for the whole recording.
+    is_valid: bool = True
 
     @cached_property
     def valid_windows(self) -> int:

@@ -91,6 +91,8 @@ def _replay(trace: Trace, count: int) -> tuple[list[int], int]:
     if verdict == INTERMITTENT:
         # With no normal label, the handheld shows this as inconclusive.
         verdict = INCONCLUSIVE if trace.target.normal is None else check.finding()
+    if not trace.is_valid and check.likely() == trace.target.normal:
+        verdict = INCONCLUSIVE
     return shown, verdict
 
 

@@ -3,14 +3,16 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import insulscope
+import insulscope_handheld
 import insulscope_host
 import insulscope_quantize
 from insulscope.arrays import Flags
@@ -23,7 +25,9 @@ from insulscope_host.datasets import Dataset, Target
 from insulscope_host.datasets.splits import window_split
 from insulscope_host.evaluation.traces import Trace
 from insulscope_host.training.features import FeatureSet, compute_features
+from insulscope_host.training.holding_out import hold_out
 from insulscope_host.training.trainer import train_model
+from insulscope_quantize.framework import keras, tf
 
 # An image network's inputs are large, so votes are taken this many windows at a time.
 _BATCH_WINDOWS = 64
@@ -100,19 +104,25 @@ class Laboratory:
         entries = [
             (
                 each.fingerprint,
+                each.specimen,
                 each.stream,
                 each.options,
                 [each.value(t.name) for t in trial.targets],
             )
             for each in self.dataset.entries
         ]
-        return hashlib.sha256(repr((_source_hash(), trial, entries)).encode()).hexdigest()[:24]
+        return hashlib.sha256(repr((code_hash(), trial, entries)).encode()).hexdigest()[:24]
 
     def _run(self, trial: Trial) -> Outcome:
         features = self._features_for(trial.architecture)
         training, tested = _rows(trial, features)
+        held_out = tested
+        if trial.architecture.for_the_field and isinstance(trial.test, tuple):
+            # Its gate and counts are set on what is held out, which must not be the test.
+            held_out = _held_out_within(training, features, trial)
+        rows = training & ~held_out, held_out
         trained = train_model(
-            trial.architecture, features, trial.targets, training, tested, "compare", strict=False
+            trial.architecture, features, trial.targets, *rows, "compare", strict=False
         )
         model, values = Model(trained.content), features.values[tested]
         starts = range(0, len(values), _BATCH_WINDOWS)
@@ -155,10 +165,25 @@ def _rows(trial: Trial, features: FeatureSet) -> tuple[Flags, Flags]:
     return training & ~tested, tested
 
 
+def _held_out_within(training: Flags, features: FeatureSet, trial: Trial) -> Flags:
+    """Return the rows that `train` would hold out, if it were given the training rows alone."""
+    part = replace(
+        features,
+        values=features.values[training],
+        recording=features.recording[training],
+        window=features.window[training],
+    )
+    held_out = np.zeros_like(training)
+    held_out[training] = hold_out(part, trial.targets, trial.architecture.options.seed)[0]
+    return held_out
+
+
 @cache
-def _source_hash() -> str:
-    digest = hashlib.sha256()
-    for package in (insulscope, insulscope_quantize, insulscope_host):
+def code_hash() -> str:
+    """Hash our own source, and the versions of the libraries that split, train and convert."""
+    versions = (tf.__version__, keras.__version__, *map(version, ("numpy", "scikit-learn")))
+    digest = hashlib.sha256(repr(versions).encode())
+    for package in (insulscope, insulscope_handheld, insulscope_quantize, insulscope_host):
         for path in sorted(Path(package.__path__[0]).rglob("*.py")):
             digest.update(path.read_bytes())
     return digest.hexdigest()

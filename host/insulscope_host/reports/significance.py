@@ -23,7 +23,7 @@ _TITLES_AND_NOTES = {
     ),
     "recordings": (
         "RMS per recording",
-        "This is the test that speaks of insulators. It needs two labels with two recordings each.",
+        "This is the test that speaks of insulators. It needs two recordings of every label.",
     ),
 }
 
