@@ -58,9 +58,7 @@ class Pipeline:
         self._windower.gap()
 
     def finish(self) -> list[Decisions]:
-        """End the stream. Models need whole windows, but `arcing` can judge a last half one."""
-        if self.stream.sensor is not Sensor.LEAKAGE:
-            return []
+        """End the stream. Models need whole windows, but `arcing` can judge a last short one."""
         return [self._decide(run, [self._detectors]) for run in self._windower.remainder()]
 
     def _decide(self, run: Run, voters: Sequence[Voter]) -> Decisions:

@@ -18,7 +18,7 @@ _ADVICE = {
     Status.CLIPPED: "Record again with less gain or a wider range.",
     Status.MISSING_SAMPLES: "The file has gaps, empty cells or values that are not numbers.",
     Status.NO_CURRENT: "Check the lead, --channel and --unit.",
-    Status.TOO_SHORT: "A verdict takes at least 0.4 s of sound or 3 s of leakage current.",
+    Status.TOO_SHORT: "A verdict takes at least 0.4 s of sound or 2.5 s of leakage current.",
 }
 
 

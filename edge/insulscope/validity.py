@@ -10,8 +10,8 @@ from insulscope.dsp.mains import find_mains_hz
 from insulscope.sensors import Sensor, StreamFormat
 from insulscope.status import Status
 
-# Just over the dither of a muted 16-bit input. A working microphone hisses far louder.
-SILENT_RMS = 2e-5
+# Just under one count of a 16-bit input, which a muted one may dither by.
+SILENT_RMS = 2.8e-5
 CLIPPED_SHARE = 0.01
 _RAIL = 0.999
 # Oscilloscopes write 9.9e37 for a sample that they could not take.

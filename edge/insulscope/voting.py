@@ -21,10 +21,12 @@ class Check:
     count: int
     # Whether the answers come from a model that was trained on the simulator.
     simulated: bool = False
+    # Whether it looks for rare events, whose votes need not be in a row: see DoubleCheck.
+    sporadic: bool = False
 
     def double_check(self) -> DoubleCheck:
         """Return a fresh instance of the handheld's double check for this question."""
-        return DoubleCheck(len(self.labels), self.normal, self.count)
+        return DoubleCheck(len(self.labels), self.normal, self.count, self.sporadic)
 
 
 @dataclass(slots=True)

@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from insulscope.arrays import Floats
-from insulscope.sensors import StreamFormat
+from insulscope.sensors import Sensor, StreamFormat
 from insulscope.status import Status
 from insulscope.validity import assess
 from insulscope.windows import Analyser, Windows
@@ -15,6 +15,8 @@ from insulscope.windows import Analyser, Windows
 # Batches of about this many samples stay within the processor's cache.
 _BATCH_SAMPLES = 1 << 20
 _BATCH_WINDOWS = 100
+# After a whole window of leakage, this share of another is still worth a vote.
+_LEAST_REMAINDER = 0.25
 
 
 @dataclass(slots=True)
@@ -65,11 +67,15 @@ class Windower:
             yield from self._runs(samples[start : start + self._batch_windows])
 
     def remainder(self) -> Iterator[Run]:
-        """Yield the end of a leakage stream: half a window that follows a valid one is valid."""
+        """Yield what is left at the end: any of a leakage current, but of sound only a fault."""
         if not self._pending_samples:
             return
         samples = np.concatenate(self._pending)[None]
-        if self._position and 2 * self._pending_samples >= self._length:
+        if not np.isfinite(samples).all():
+            yield Run(Status.MISSING_SAMPLES, samples, None)
+        elif self._stream.sensor is not Sensor.LEAKAGE:
+            return
+        elif self._position and self._pending_samples >= _LEAST_REMAINDER * self._length:
             yield from self._runs(samples)
         else:
             yield Run(Status.TOO_SHORT, samples, None)

@@ -16,8 +16,15 @@ STEADY_PERCENT = 80
 class DoubleCheck:
     """Confirms one detector's or target's votes, and sums up a whole measurement."""
 
-    def __init__(self, label_count: int, normal: int | None, count: int) -> None:
-        """`normal` is the label that means nothing detected; `count` equal votes confirm."""
+    def __init__(
+        self, label_count: int, normal: int | None, count: int, sporadic: bool = False
+    ) -> None:
+        """`normal` is the label that means nothing detected; `count` equal votes confirm.
+
+        A `sporadic` check looks for rare events and seldom errs. Its votes for one confirm
+        however far apart they are, and even a single one rules out the normal verdict.
+        """
+        self.sporadic = sporadic
         self.label_count = label_count
         self.normal = normal
         self.count = count
@@ -46,7 +53,9 @@ class DoubleCheck:
         self.run_length = self.run_length + 1 if vote == self.run_vote else 1
         self.run_vote = vote
         self.votes[vote] += 1
-        if self.run_length > self.count:
+        if self.sporadic and vote != self.normal:
+            self.confirmed_votes[vote] = self.votes[vote] if self.votes[vote] >= self.count else 0
+        elif self.run_length > self.count:
             self.confirmed_votes[vote] += 1
         elif self.run_length == self.count:
             self.confirmed_votes[vote] += self.count
@@ -74,9 +83,12 @@ class DoubleCheck:
             return INTERMITTENT
         # A short calm among doubtful votes must not read as nothing detected.
         normal = self.normal
-        if normal is not None and self.confirmed_votes[normal] and self._is_steady(normal):
-            return normal
-        return INCONCLUSIVE
+        if normal is None or not self.confirmed_votes[normal]:
+            return INCONCLUSIVE
+        is_calm = (
+            self.votes[normal] == sum(self.votes) if self.sporadic else self._is_steady(normal)
+        )
+        return normal if is_calm else INCONCLUSIVE
 
     def likely(self) -> int:
         """Return the best guess: a confirmed finding, else the commonest vote, else NO_VOTE."""

@@ -63,6 +63,9 @@ def test_an_arc_that_strikes_every_half_cycle_is_arcing(rate_hz):
     [
         pytest.param(current(noise_ma=0), id="noiseless"),
         pytest.param(current(noise_ma=1), id="noisy"),
+        pytest.param(
+            current() * (1 + (times(6, 10_000) > 1) + 2 * (times(6, 10_000) > 3)), id="steps"
+        ),
         pytest.param(current() * np.linspace(1, 6, 60_000), id="melting"),
         pytest.param(np.round(current(peak_ma=1.05) / 0.3) * 0.3, id="coarse converter"),
         pytest.param(current() + 9 * (np.arange(60_000) % 20_000 == 5100), id="lone spikes"),
@@ -73,6 +76,21 @@ def test_steady_conduction_is_not_arcing(samples):
     summary = measure(samples)
     assert summary["status"] is Status.OK
     assert summary["findings"]["arcing"]["votes"] == {"absent": 3, "present": 0}
+
+
+@pytest.mark.parametrize(
+    ("starts_s", "verdict"),
+    [
+        ([4.3], "inconclusive"),
+        ([3.9], "inconclusive"),
+        ([20.1], "inconclusive"),
+        ([1, 13], "intermittent"),
+    ],
+)
+def test_rare_bursts_are_never_absent(starts_s, verdict):
+    seconds = times(20.8, 10_000)
+    arcing = sum((start_s < seconds) & (seconds < start_s + 0.3) for start_s in starts_s)
+    assert verdicts(measure(current(20.8) * (1 + 9 * arcing))) == {"arcing": verdict}
 
 
 def test_a_dc_test_has_no_mains_despite_its_ripple():

@@ -51,6 +51,7 @@ def test_no_window_or_look_back_spans_a_gap():
         (np.full(RATE_HZ, np.nan), Status.MISSING_SAMPLES),
         (spoiled(hiss(3), np.nan, 5000), Status.MISSING_SAMPLES),
         (spoiled(hiss(1), np.inf, slice(None, None, 1000)), Status.MISSING_SAMPLES),
+        (spoiled(hiss(1.01), np.nan, -1), Status.MISSING_SAMPLES),
         (hiss(0.04), Status.TOO_SHORT),
         (hiss(0.15), Status.TOO_SHORT),
         (np.zeros(0), Status.TOO_SHORT),

@@ -58,12 +58,27 @@ def test_other_rhythms_are_activity(make, per_second):
     assert verdicts(judge(make(per_second, 1.5))) == ACTIVITY
 
 
+@pytest.mark.parametrize("per_second", [15, 20, 25, 30, 40])
+@pytest.mark.parametrize("size", [0.03, 0.06, 0.2])
+def test_a_faint_train_with_an_overtone_on_the_mains_is_not_discharge(size, per_second):
+    for ring_s in (5e-5, 2e-4):
+        summary = judge(train(per_second, 3, size=size, ring_s=ring_s))
+        assert verdicts(summary)["discharge"] == "absent"
+
+
 @pytest.mark.parametrize("per_second", [30, 100, 300])
 def test_erratic_sparking_is_activity(per_second):
     at_s = np.random.default_rng(per_second).uniform(0, 10, 10 * per_second)
     summary = judge(clicks(at_s, 10, ring_s=4e-4))
     assert verdicts(summary) == ACTIVITY
     assert summary["mains_hz"] is None
+
+
+@pytest.mark.parametrize("per_second", [49.1, 59, 98.3, 118])
+def test_a_bearing_that_jitters_near_the_mains_is_not_steady_discharge(per_second):
+    at_s = np.cumsum(np.random.default_rng(0).normal(1, 0.01, 1500)) / per_second
+    finding = judge(clicks(at_s[at_s < 10], 10, ring_s=4e-4))["findings"]["discharge"]
+    assert finding["votes"]["present"] < 0.05 * finding["votes"]["absent"]
 
 
 def test_white_noise_gets_no_vote_for_anything():

@@ -18,7 +18,9 @@ from insulscope.windows import LeakageWindows, Windows
 FALSE_ALARM_PER_WINDOW = 1e-4
 # Heating cannot change a current by half within five cycles.
 _BURST_RATIO = 1.5
-_BURST_CYCLES = 5
+_NEAR_CYCLES = np.outer([-1, 1], np.arange(1, 6))[:, :, None]
+# A burst may begin this many cycles back in the window before.
+_PAST_CYCLES = 75
 # One raised cycle may be interference.
 _LEAST_CYCLES = 2
 _DC_SEGMENT_S = 0.02
@@ -32,16 +34,19 @@ _LEAST_STRIKES = 10
 
 
 class ArcingDetector:
-    """Votes on each window of leakage current by itself."""
+    """Votes on each window of one stream of leakage current."""
 
     checks = (ARCING,)
 
     def __init__(self, rate_hz: float) -> None:
         self._rate_hz = rate_hz
+        self._past_ma: Floats = np.empty(0, np.float32)
 
     def vote(self, windows: Windows) -> list[Ballots]:
         """Return the ballots for `arcing`."""
         assert isinstance(windows, LeakageWindows)
+        if windows.position == 0:
+            self._past_ma = self._past_ma[:0]
         pairs = zip(windows.samples, windows.mains_hz, strict=True)
         return [Ballots([int(self._arcs(current_ma, mains_hz)) for current_ma, mains_hz in pairs])]
 
@@ -56,7 +61,9 @@ class ArcingDetector:
 
         starts = np.arange(len(current_ma) // cycle_samples) * cycle_samples
         peaks_ma = np.maximum.reduceat(size_ma, starts.astype(np.intp))
-        if _raised_cycles(peaks_ma, least_jump_ma) >= _LEAST_CYCLES:
+        joined_ma = np.concatenate([self._past_ma, peaks_ma])
+        self._past_ma = peaks_ma[-_PAST_CYCLES:]
+        if _has_burst(joined_ma, len(peaks_ma), least_jump_ma):
             return True
         peak_ma = _middle(peaks_ma)
         return (
@@ -82,12 +89,19 @@ def _noise_ma(current_ma: Floats, cycle_samples: float, stride: int) -> float:
     return float(steps_ma.min()) / 2
 
 
-def _raised_cycles(peaks_ma: Floats, least_jump_ma: float) -> int:
-    """Count the cycles that stand well above one shortly before or after."""
-    near = np.arange(len(peaks_ma))[:, None] + np.arange(-_BURST_CYCLES, _BURST_CYCLES + 1)
-    base_ma = peaks_ma.take(near, mode="clip").min(axis=1)
-    raised = (peaks_ma > _BURST_RATIO * base_ma) & (peaks_ma > base_ma + least_jump_ma)
-    return int(np.count_nonzero(raised))
+def _has_burst(peaks_ma: Floats, new_cycles: int, least_jump_ma: float) -> bool:
+    """Tell whether the peaks both jump and drop, at least once within the new cycles.
+
+    A step only one way is a switch.
+    """
+    cycles = np.arange(len(peaks_ma))
+    # (earlier or later, cycle): the lowest peak that is near.
+    base_ma = peaks_ma.take(_NEAR_CYCLES + cycles, mode="clip").min(axis=1)
+    raised = peaks_ma > np.maximum(_BURST_RATIO * base_ma, base_ma + least_jump_ma)
+    rises, drops = np.flatnonzero(raised[0]), np.flatnonzero(raised[1])
+    if min(len(rises), len(drops)) < _LEAST_CYCLES:
+        return False
+    return bool(max(rises[-1], drops[-1] + 1) >= len(peaks_ma) - new_cycles)
 
 
 def _strikes(size_ma: Floats, peak_ma: float, rate_hz: float) -> int:

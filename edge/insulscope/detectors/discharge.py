@@ -23,6 +23,8 @@ LEAST_DEPTH_DB = 1.5
 MAINS_TOLERANCE = 0.01
 # The first look-back has only a part of itself to compare its phase with.
 _FIRST_TOLERANCE = 0.025
+# What each window keeps of the phase's earlier advances: about half a second's worth.
+_MEMORY = 0.9
 
 # The bins that are tested, as (harmonic, bins off it). Discharge wanders in phase as its surface
 # changes, which spreads the two leading lines into the bins beside them.
@@ -39,6 +41,7 @@ _LEAD_SHARE = 0.5
 # Trains at twice the mains over these have a harmonic on it. They go down to 10 a second.
 _SUBHARMONICS = range(3, 11)
 _SUBHARMONIC_SHARE = 0.4
+_SLOWEST_RIVAL_HZ = 25
 # The log envelope is in nepers of power.
 _LEAST_DEPTH_SQUARED = (LEAST_DEPTH_DB * math.log(10) / 10) ** 2
 
@@ -52,6 +55,7 @@ class MainsLock:
         self._rivals = _rival_weights(mains_hz)
         self._shapes = _shape_weights(bands * len(mains_hz))
         self._before = np.zeros((bands, len(_BINS)), np.complex64)
+        self._turns: dict[int, tuple[complex, float]] = {}
 
     def find(self, spectrum: Spectra, power: Floats, position: int) -> list[int | None]:
         """Return the mains that each (band, bin) look-back is locked to, or None."""
@@ -60,27 +64,52 @@ class MainsLock:
         # Each has a row for every window, band and mains.
         line = rows.take(self._line_bins, axis=1).reshape(-1, len(_LINES))
         noise = rows.dot(self._noise).reshape(line.shape)
-        is_deep = (line - noise).dot(_ALL_LINES) > _LEAST_DEPTH_SQUARED
+        depth = (line - noise).dot(_ALL_LINES)
         noise += _TINY
         prominence = line / noise
-        significance = (prominence.dot(self._shapes) * is_deep).reshape(count, -1)
+        significance = (prominence.dot(self._shapes) * (depth > _LEAST_DEPTH_SQUARED)).reshape(
+            count, -1
+        )
         prominence = prominence.reshape(count, -1, len(_LINES))
+        # A faint band may miss another train's lines by chance, so those are sought in the deepest.
+        deepest = depth[:, 0].reshape(count, -1, len(self._mains_hz)).argmax(axis=1).tolist()
 
         locks: list[int | None] = [None] * count
         for window, best in enumerate(significance.argmax(axis=1).tolist()):
-            if significance.item(window, best) <= 1:
+            is_significant = significance.item(window, best) > 1
+            if not is_significant or position + window <= LOOK_BACK_WINDOWS:
+                self._turns.clear()
+            if not is_significant:
                 continue
             pair = best // len(_PULSE_SHAPES)
             band, mains = divmod(pair, len(self._mains_hz))
             before = spectrum[window - 1, band] if window else self._before[band]
-            stray = _stray(
-                spectrum[window, band], before, prominence[window, pair], self._mains_hz[mains]
-            )
-            limit = MAINS_TOLERANCE if position + window >= LOOK_BACK_WINDOWS else _FIRST_TOLERANCE
-            if stray < limit and self._is_own_rhythm(power[window, band], mains):
+            stray = self._stray(spectrum[window, band], before, prominence[window, pair], mains)
+            limit = _FIRST_TOLERANCE if position + window < LOOK_BACK_WINDOWS else MAINS_TOLERANCE
+            if stray < limit and self._is_own_rhythm(power[window, deepest[window][mains]], mains):
                 locks[window] = self._mains_hz[mains]
         self._before = spectrum[-1]
         return locks
+
+    def _stray(self, now: Spectra, before: Spectra, prominence: Floats, mains: int) -> float:
+        """Return the least share by which the rhythm is off the mains, from its phase's advance."""
+        prominences = prominence.tolist()
+        first, second = sum(prominences[:3]), sum(prominences[3:6])
+        # The second harmonic shows an error twice as large.
+        clarity, harmonic = (first, 1) if first > 4 * second else (second, 2)
+        line_hz = harmonic * self._mains_hz[mains]
+        index = round(line_hz / ENVELOPE_BIN_HZ)
+        # While the line lasts, its recent advances add up, and their noise does not.
+        turn, looks = self._turns.get(line_hz, (0j, 0.0))
+        turn, looks = _MEMORY * turn, _MEMORY * looks + 1
+        for near in (index - 1, index, index + 1):
+            turn += now.item(near) * before.item(near).conjugate()
+        self._turns[line_hz] = turn, looks
+        expected = math.tau * line_hz * SOUND_WINDOW_S
+        error = abs(cmath.phase(turn * cmath.rect(1, -expected)))
+        # Look-backs share three quarters of their noise, which sets how far it moves the phase.
+        sigma = 0.5 / math.sqrt((clarity + 1) * looks)
+        return (error - 2.5 * sigma) / expected
 
     def _is_own_rhythm(self, power: Floats, mains: int) -> bool:
         """Tell whether the lines are more than overtones or aliases of another pulse train."""
@@ -90,23 +119,6 @@ class MainsLock:
         if strongest not in leads and power.take(leads).max() < _LEAD_SHARE * power[strongest]:
             return False
         return bool(max(self._rivals[mains].dot(power).tolist()) < 0)
-
-
-def _stray(now: Spectra, before: Spectra, prominence: Floats, mains_hz: int) -> float:
-    """Return the least share by which the rhythm is off the mains, from how its phase advances."""
-    prominences = prominence.tolist()
-    first, second = sum(prominences[:3]), sum(prominences[3:6])
-    # The second harmonic shows an error twice as large.
-    clarity, line_hz = (first, mains_hz) if first > 4 * second else (second, 2 * mains_hz)
-    index = round(line_hz / ENVELOPE_BIN_HZ)
-    turn = 0j
-    for near in (index - 1, index, index + 1):
-        turn += now.item(near) * before.item(near).conjugate()
-    expected = math.tau * line_hz * SOUND_WINDOW_S
-    error = abs(cmath.phase(turn * cmath.rect(1, -expected)))
-    # Look-backs share three quarters of their noise, which sets how far it moves the phase.
-    sigma = 0.5 / math.sqrt(clarity + 1)
-    return (error - 2.5 * sigma) / expected
 
 
 @cache
@@ -137,22 +149,27 @@ def _rival_weights(mains_hz: tuple[int, ...]) -> Floats:
         return mean
 
     def weights(frequency_hz: int, divisor: int) -> Doubles:
-        overtones = np.arange(2, 2 * divisor + 1)
-        lines_hz = overtones * 2 * frequency_hz / divisor
+        train_hz = 2 * frequency_hz / divisor
+        overtones = np.arange(math.ceil(_SLOWEST_RIVAL_HZ / train_hz), 3 * divisor + 1)
+        lines_hz = overtones * train_hz
         shared = 2 * overtones % divisor == 0
-        own = _is_clear(lines_hz, frequency_hz)
-        bins_hz = ENVELOPE_BIN_HZ * _BINS[(_BINS > 3) & (lines_hz[-1] > _BINS * ENVELOPE_BIN_HZ)]
-        floor = mean_of(bins_hz[_is_clear(bins_hz, frequency_hz)])
-        # An erratic source raises chance lines, so a rival must clear the floor by 1.5 sigma.
-        excess = mean_of(lines_hz[own]) - floor * (1 + 1.5 / math.sqrt(own.sum()))
+        own = _is_clear(lines_hz, frequency_hz, bins=2.5)
+        bins_hz = ENVELOPE_BIN_HZ * _BINS[3:]
+        bins_hz = bins_hz[_is_clear(bins_hz, frequency_hz, bins=1.5)]
+        bins_hz = bins_hz[_is_clear(bins_hz, train_hz, bins=0.7)]
+        # The noise falls with frequency, so each line is held against the bins nearest to it.
+        nearest = np.argsort(abs(bins_hz - lines_hz[own, None]), kind="stable")[:, :4]
+        floor = mean_of(bins_hz[nearest].ravel())
+        # An erratic source raises chance lines, so a rival must clear the floor by two sigma.
+        excess = mean_of(lines_hz[own]) - floor * (1 + 2 / math.sqrt(own.sum()))
         return excess - _SUBHARMONIC_SHARE * (mean_of(lines_hz[shared]) - floor)
 
     return np.array([[weights(hz, by) for by in _SUBHARMONICS] for hz in mains_hz], np.float32)
 
 
-def _is_clear(lines_hz: Doubles, mains_hz: int) -> Flags:
-    """Tell which frequencies lie beyond the spread of the mains' own harmonics."""
-    return abs((lines_hz + mains_hz / 2) % mains_hz - mains_hz / 2) > 2.5 * ENVELOPE_BIN_HZ
+def _is_clear(lines_hz: Doubles, rhythm_hz: float, bins: float) -> Flags:
+    """Tell which frequencies lie more than that many bins from every harmonic of a rhythm."""
+    return abs((lines_hz + rhythm_hz / 2) % rhythm_hz - rhythm_hz / 2) > bins * ENVELOPE_BIN_HZ
 
 
 @cache

@@ -24,7 +24,7 @@ _LEAKAGE_FLOOR_DB = {
     Sensor.ULTRASOUND: (-40, -50, -50, -45, -35),
     Sensor.HETERODYNE: (-30, -35, -35),
 }
-_LEAKAGE_AT_TWO_BANDS = 0.03
+_LEAKAGE_AT_TWO_BANDS = 0.003
 _PAST_WINDOWS = LOOK_BACK_WINDOWS - 1
 _STEP_MEAN = np.full(STEPS_PER_WINDOW, 1 / STEPS_PER_WINDOW, np.float32)
 
@@ -64,7 +64,7 @@ class EnvelopeFollower:
         self._leakage_floor = 10 ** (floor_db[None] / 10)
         apart = abs(centres_hz[:, None] - centres_hz) / BAND_WIDTH_HZ[sensor]
         apart = np.stack([apart[:, row > 0].min(axis=1) for row in self.pooling], axis=1)
-        leakage = _LEAKAGE_AT_TWO_BANDS * (2 / np.maximum(apart, 2)) ** 3
+        leakage = _LEAKAGE_AT_TWO_BANDS * (2 / np.maximum(apart, 2)) ** 2
         self._band_leakage = np.where(apart > 0, leakage, 0).astype(np.float32)
         self._past = np.zeros((len(self.pooling), _PAST_WINDOWS, STEPS_PER_WINDOW), np.float32)
 
