@@ -8,6 +8,7 @@ import pytest
 import soundfile
 
 from insulscope_host import papers
+from insulscope_host.architectures import paper_ultrasound
 from insulscope_host.evaluation import comparison, trials
 from insulscope_host.reports.document import Report
 from insulscope_host.training import features
@@ -218,10 +219,11 @@ def test_compare_shows_only_what_two_specimens_allow(cli, tmp_path):
     assert "Too few specimens" in refused.err
 
 
-def test_compare_trains_a_model_for_each_configuration(cli, taught, tmp_path):
-    words = ("--architecture", "paper", "--epochs", 1, "--protocol", "paper", "--per", "material")
+def test_compare_trains_a_model_for_each_configuration(cli, taught, tmp_path, monkeypatch):
+    monkeypatch.setattr(paper_ultrasound, "_UPDATES", 320)
+    words = ("--architecture", "paper", "--protocol", "paper", "--per", "material")
     (result,) = json_of(cli, "compare", taught, *words, "--progress", tmp_path)["results"]
-    assert result["models"] == 2
+    assert (result["models"], result["settings"]["epochs"]) == (2, "5 to 10")
     groups = result["targets"]["perforated"]["by"]["material"]
     assert {name: each["windows"]["count"] for name, each in groups.items()} == {
         HOSTILE: 16,

@@ -58,6 +58,7 @@ class Result:
     architecture: str
     protocol: str
     models: int
+    # One that differs between the models is a range, such as `5 to 10`.
     settings: dict[str, Any]
     # The median model's.
     size_bytes: int
@@ -223,11 +224,12 @@ def _result(
         for trace in outcome.traces(dataset, trial):
             traces[trace.target.name].append(trace)
     every = list(outcomes.values())
+    used = {name: sorted({each.settings[name] for each in every}) for name in every[0].settings}
     return Result(
         architecture=next(iter(outcomes)).architecture.name,
         protocol=protocol,
         models=len(every),
-        settings=every[0].settings,
+        settings={name: f"{v[0]} to {v[-1]}" if v[1:] else v[0] for name, v in used.items()},
         size_bytes=round(median(outcome.size_bytes for outcome in every)),
         seconds_per_window=median(outcome.seconds_per_window for outcome in every),
         int8_loss=max(outcome.int8_loss for outcome in every),
