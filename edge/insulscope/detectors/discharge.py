@@ -151,10 +151,10 @@ def _rival_weights(mains_hz: tuple[int, ...]) -> Floats:
     def weights(frequency_hz: int, divisor: int) -> Doubles:
         train_hz = 2 * frequency_hz / divisor
         overtones = np.arange(math.ceil(_SLOWEST_RIVAL_HZ / train_hz), 3 * divisor + 1)
-        lines_hz = overtones * train_hz
+        lines_hz: Doubles = train_hz * overtones.astype(np.float64)
         shared = 2 * overtones % divisor == 0
         own = _is_clear(lines_hz, frequency_hz, bins=2.5)
-        bins_hz = ENVELOPE_BIN_HZ * _BINS[3:]
+        bins_hz: Doubles = ENVELOPE_BIN_HZ * _BINS[3:].astype(np.float64)
         bins_hz = bins_hz[_is_clear(bins_hz, frequency_hz, bins=1.5)]
         bins_hz = bins_hz[_is_clear(bins_hz, train_hz, bins=0.7)]
         # The noise falls with frequency, so each line is held against the bins nearest to it.
