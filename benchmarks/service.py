@@ -1,12 +1,14 @@
 """The live service: its cost, latency, faults, kills and demo. The devices are stand-ins."""
 
 import json
+import multiprocessing
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -27,8 +29,8 @@ from tests.service.live import CAUSES, Live
 from tests.sources.devices import Mcc, Microphone, Ni, toml
 
 MODELS = 'models = ["demo"]\n'
-COST_S = 30
-LATENCY_S = 40
+COST_S = 20
+LATENCY_S = 30
 SHIFT_HOURS = 8
 SAVES_AN_HOUR = 12
 KILLS = 300
@@ -36,9 +38,20 @@ ROUTE_ASSETS = 50
 
 
 def figures() -> Iterator[Figure]:
-    for part in (cost, latency, faults, shift, kills, demo):
-        with tempfile.TemporaryDirectory() as folder:
-            yield from part(Path(folder))
+    yield from in_folder(cost)
+    yield from in_folder(latency)
+    yield from in_folder(demo)
+    # The shift needs a heap of its own, and a core, which the faults and kills can spare.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        growth = pool.submit(in_folder, shift)
+        yield from in_folder(faults)
+        yield from in_folder(kills)
+        yield from growth.result()
+
+
+def in_folder(part: Callable[[Path], Iterator[Figure]]) -> list[Figure]:
+    with tempfile.TemporaryDirectory() as folder:
+        return list(part(Path(folder)))
 
 
 def pss_mb(pid: int) -> float:
@@ -161,12 +174,23 @@ def faults(folder: Path) -> Iterator[Figure]:
                 )
 
 
+class BatchedTape(Tape):
+    """Joins the blocks that are due, since a window at a time would take five minutes."""
+
+    def drain(self):
+        events = super().drain()
+        self.given.clear()
+        if len(events) < 2 or not all(isinstance(each, Block) for each in events):
+            return events
+        return [replace(events[-1], samples=np.concatenate([each.samples for each in events]))]
+
+
 def shift(folder: Path) -> Iterator[Figure]:
     """Every window of a shift, on the signal's clock, in this process."""
     settings = Settings(data=folder, leakage=Leakage(source="simulator"))
     clock, sizes_mb = SignalClock(), []
     tapes = [
-        Tape(replace(stream, simulated=True), signal, clock)
+        BatchedTape(replace(stream, simulated=True), signal, clock)
         for stream, signal in ((SOUND, discharge()), (CURRENT, current()))
     ]
     with ExitStack() as stack:
@@ -177,7 +201,7 @@ def shift(folder: Path) -> Iterator[Figure]:
             assert rig.handheld.phase == phases.SAVED
             rig.press("right")
             while clock() < stop * 3600 / SAVES_AN_HOUR:
-                clock.ms += 400
+                clock.ms += 700
                 rig.tick()
             if stop % SAVES_AN_HOUR == 0:
                 sizes_mb.append(heap_mb())
