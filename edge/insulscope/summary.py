@@ -16,15 +16,9 @@ from insulscope_handheld.double_check import (
     DoubleCheck,
     name_of,
 )
+from insulscope_handheld.holes import spoiling_cause
 
-# The share of windows that may be invalid while the rest still shows that nothing is there.
-# Lost and clipped windows may be the very ones that held a finding; silence is only a late start.
-_TOLERATED_SHARE = {
-    Status.MISSING_SAMPLES: 0.0,
-    Status.CLIPPED: 0.02,
-    Status.NO_CURRENT: 0.5,
-    Status.SILENT: 0.8,
-}
+_CAUSES = (Status.MISSING_SAMPLES, Status.CLIPPED, Status.NO_CURRENT, Status.SILENT)
 
 
 class Finding(TypedDict):
@@ -73,9 +67,7 @@ def summarise(pipeline: Pipeline, blocks: Iterable[Floats], mains_hz: int | None
             check.name: _finding(check, double_check, status)
             for check, double_check in zip(pipeline.checks, tally.double_checks, strict=True)
         },
-        invalid_windows={
-            cause: tally.windows[cause] for cause in _TOLERATED_SHARE if tally.windows[cause]
-        },
+        invalid_windows={cause: tally.windows[cause] for cause in _CAUSES if tally.windows[cause]},
     )
 
 
@@ -97,12 +89,11 @@ class _Tally:
 
     def status(self) -> Status:
         total = self.windows.total() - self.windows[Status.TOO_SHORT]
-        for cause, share in _TOLERATED_SHARE.items():
-            if self.windows[cause] > share * total:
-                return cause
+        if cause := spoiling_cause({each: self.windows[each] for each in _CAUSES}, total):
+            return Status(cause)
         if any(sum(double_check.votes) for double_check in self.double_checks):
             return Status.OK
-        return next((cause for cause in _TOLERATED_SHARE if self.windows[cause]), Status.TOO_SHORT)
+        return next((cause for cause in _CAUSES if self.windows[cause]), Status.TOO_SHORT)
 
     def mains_hz(self) -> int | None:
         detector = self.double_checks[0]

@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 
 
 # For gc.threshold: collecting early keeps a heap that is never compacted in large pieces.
-COLLECT_BYTES = 24_000
+COLLECT_BYTES = 16_000
 ANSWER_MS = 3000
 REFRESH_MS = 100
 # A finding or a fault that comes and goes sounds again only after this long without it.
@@ -119,7 +119,9 @@ class Handheld:
 
     def _follow(self, state: protocol.State) -> None:
         request = self.request
-        if request == protocol.Conditions(state.distance_m, state.weather):
+        if request == protocol.Conditions(state.distance_m, state.weather) or (
+            isinstance(request, protocol.Tune) and request.centre_khz == state.centre_khz
+        ):
             self.request = None
         # A save outlasts a restart of the Pi, which alone knows whether it was committed.
         if state.measurement == self.measurement or self.phase == phases.SAVING:
@@ -225,7 +227,11 @@ class Handheld:
             self.menu = None
             _, action, value = menu.entries[menu.cursor]
             if action == "open":
-                current = {"Distance": state.distance_m, "Weather": state.weather}
+                current = {
+                    "Distance": state.distance_m,
+                    "Weather": state.weather,
+                    "Headphones": state.centre_khz,
+                }
                 self.menu = Menu(value, current.get(value))
             elif action == "command":
                 self._command(value)
@@ -233,6 +239,8 @@ class Handheld:
                 self._ask(protocol.Conditions(value, state.weather))
             elif action == "weather":
                 self._ask(protocol.Conditions(state.distance_m, value))
+            elif action == "tune":
+                self._ask(protocol.Tune(value))
             elif action == "source":
                 self.other_source = value if value in protocol.OTHER_SOURCES else None
 

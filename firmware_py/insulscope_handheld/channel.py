@@ -8,6 +8,7 @@ from insulscope_handheld.double_check import (
     DoubleCheck,
     name_of,
 )
+from insulscope_handheld.holes import spoiling_cause
 from insulscope_handheld.protocol import OK, CheckInfo, Fault, Pattern, Result, SensorInfo, Window
 from insulscope_handheld.ticks import since
 
@@ -17,7 +18,8 @@ GIVE_UP_MS = 3000
 # The peak mark stays this long, and so does a finding that has stopped, as intermittent.
 HOLD_MS = 2000
 NO_SIGNAL = "no signal from the sensor"
-LOST_WINDOWS = "too many windows lost"
+LOST_WINDOWS = "part of the signal was lost"
+DEAF = "probe check failed"
 
 
 class Check:
@@ -28,13 +30,15 @@ class Check:
         # One string takes half the memory of many.
         self.labels = "\n".join(labels)
         self.normal = None if info.normal is None else labels[info.normal]
-        self.counter = DoubleCheck(len(labels), info.normal, info.count)
+        self.counter = DoubleCheck(len(labels), info.normal, info.count, info.sporadic)
         self.held_windows = 0
 
     def add(self, vote: int, hold_windows: int) -> None:
         """Count a vote."""
         self.counter.add(vote)
         confirmed = self.counter.confirmed()
+        if self.info.sporadic and vote == self.counter.finding():
+            confirmed = vote
         if confirmed >= 0 and self.info.normal not in (None, confirmed):
             self.held_windows = hold_windows
         elif self.held_windows:
@@ -68,6 +72,8 @@ class Channel:
         self.checks = checks
         self.simulated = info.simulated or any(check.info.simulated for check in checks)
         self.hold_windows = max(3, HOLD_MS // info.window_ms)
+        # A microphone that failed its check may still find something, but cannot rule it out.
+        self.deaf = False
         self.restart(now_ms, timed=False)
 
     def restart(self, now_ms: int, timed: bool) -> None:
@@ -83,7 +89,11 @@ class Channel:
         self.window: Window | None = None
         self.heard_ms = now_ms
         self.first = self.next_index = self.valid_windows = 0
-        self.last_cause = LOST_WINDOWS
+        # How many windows each cause has made invalid.
+        self.invalid: dict[str, int] = {}
+        self.last_fault = LOST_WINDOWS
+        # The valid windows still to come before a live verdict may be normal again.
+        self.doubt_windows = 0
         self.alarms: list[str] = []
         # The level of sound, or the peak of a current, and the highest of late.
         self.level: float | None = None
@@ -101,7 +111,8 @@ class Channel:
             return
         if not self.next_index:
             self.first = window.index
-        if window.index != self.next_index:
+        elif window.index != self.next_index:
+            self.doubt_windows = self.hold_windows
             for check in self.checks:
                 check.counter.gap()
         self.next_index = window.index + 1
@@ -110,9 +121,12 @@ class Channel:
         if window.status == OK:
             self.status = OK
             self.valid_windows += 1
+            self.doubt_windows = max(self.doubt_windows - 1, 0)
             for check, vote in zip(self.checks, window.votes):
                 check.add(vote, self.hold_windows)
         else:
+            self.invalid[window.status] = self.invalid.get(window.status, 0) + 1
+            self.doubt_windows = self.hold_windows
             self._invalid(window.status)
         self._measure(window)
         if self.timed and self.next_index == self.info.timed_windows:
@@ -122,6 +136,7 @@ class Channel:
         """Show why there are no windows."""
         if not self.result:
             self.lost_samples = fault.lost_samples
+            self.last_fault = fault.cause
             self._invalid(fault.cause)
 
     def tick(self, now_ms: int) -> None:
@@ -130,6 +145,7 @@ class Channel:
             return
         late_ms = since(self.heard_ms, now_ms) - self.info.window_ms
         if late_ms > LATE_MS and (self.status == OK or self.window):
+            self.last_fault = NO_SIGNAL
             self._invalid(NO_SIGNAL)
         if late_ms > GIVE_UP_MS and self.timed:
             self._freeze()
@@ -138,7 +154,8 @@ class Channel:
         """Return each check's verdict: frozen, or as of the latest window."""
         if self.result:
             return list(self.result.verdicts)
-        return [check.live_verdict() for check in self.checks]
+        verdicts = [check.live_verdict() for check in self.checks]
+        return self._withheld(verdicts) if self.doubt_windows or self.deaf else verdicts
 
     def answers(self) -> "list[headlines.Answer]":
         """Return the verdicts in words."""
@@ -146,7 +163,8 @@ class Channel:
 
     def headline(self) -> headlines.Headline:
         """Return what the screen says of this sensor."""
-        return headlines.headline(self.answers(), self.status, self.alarms)
+        status = DEAF if self.deaf and self.status == OK and not self.result else self.status
+        return headlines.headline(self.answers(), status, self.alarms)
 
     def _fits(self, window: Window) -> bool:
         return window.status != OK or (
@@ -157,7 +175,7 @@ class Channel:
         )
 
     def _invalid(self, cause: str) -> None:
-        self.status = self.last_cause = cause
+        self.status = cause
         self.window = None
         for check in self.checks:
             check.gap()
@@ -179,16 +197,27 @@ class Channel:
         ):
             self.held_level, self.held_index = self.level, window.index
 
+    def _withheld(self, verdicts: list[int]) -> list[int]:
+        """What was found stands, but a doubtful signal cannot say that there is nothing."""
+        return [
+            INCONCLUSIVE if verdict == check.info.normal else verdict
+            for check, verdict in zip(self.checks, verdicts)
+        ]
+
+    def _timed_status(self) -> str:
+        windows, invalid = self.info.timed_windows, self.invalid
+        lost = windows - self.valid_windows - sum(invalid.values())
+        cause = self.last_fault if lost else spoiling_cause(invalid, windows)
+        # A recording may start in silence, but a crew's measurement has no cause to.
+        if not cause and 100 * self.valid_windows < STEADY_PERCENT * windows:
+            cause = max(invalid, key=lambda each: invalid[each])
+        return cause or (DEAF if self.deaf else OK)
+
     def _freeze(self) -> None:
         verdicts = [check.counter.verdict() for check in self.checks]
-        self.status = OK
-        if 100 * self.valid_windows < STEADY_PERCENT * self.info.timed_windows:
-            # What was found stands, but a measurement with holes cannot say that there is nothing.
-            self.status = self.last_cause
-            verdicts = [
-                INCONCLUSIVE if verdict == check.info.normal else verdict
-                for check, verdict in zip(self.checks, verdicts)
-            ]
+        self.status = self._timed_status()
+        if self.status != OK:
+            verdicts = self._withheld(verdicts)
         self.level = self.held_level
         self.rms_ma = (self.square_sum / self.valid_windows) ** 0.5 if self.square_sum else None
         self.result = Result(

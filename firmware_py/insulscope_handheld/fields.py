@@ -41,21 +41,23 @@ class Record:
     """Values with names, given in order or by keyword."""
 
     TAG = ""
-    FIELDS: "list[tuple[str, Field]]"
+    NAMES: list[str]
+    CLEANERS: "list[Clean]"
+    DEFAULTS: list[object]
 
     def __init__(self, *values: object, **named: object) -> None:
         given = len(values)
-        for place, (name, spec) in enumerate(self.FIELDS):
-            value = values[place] if place < given else named.pop(name, spec.default)
+        for place, name in enumerate(self.NAMES):
+            value = values[place] if place < given else named.pop(name, self.DEFAULTS[place])
             if value is _REQUIRED:
                 raise TypeError(f"{self.TAG} needs {name}")
-            setattr(self, name, spec.clean(value))
-        if named or given > len(self.FIELDS):
+            setattr(self, name, self.CLEANERS[place](value))
+        if named or given > len(self.NAMES):
             raise TypeError(f"{self.TAG} got a field that it does not have")
 
     def values(self) -> list[object]:
         """Return the fields in order, as JSON takes them."""
-        return [_plain(getattr(self, name)) for name, _ in self.FIELDS]
+        return [_plain(getattr(self, name)) for name in self.NAMES]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, type(self)) and self.values() == other.values()
@@ -79,7 +81,13 @@ def record(tag: str) -> "Callable[[type[R]], type[R]]":
 
     def register(kind: "type[R]") -> "type[R]":
         fields = [item for item in kind.__dict__.items() if isinstance(item[1], Field)]
-        kind.FIELDS = sorted(fields, key=lambda item: item[1].order)
+        fields.sort(key=lambda item: item[1].order)
+        kind.NAMES = [name for name, _ in fields]
+        kind.CLEANERS = [spec.clean for _, spec in fields]
+        kind.DEFAULTS = [spec.default for _, spec in fields]
+        # The declarations would take kilobytes of the handheld's heap.
+        for name in kind.NAMES:
+            setattr(kind, name, None)
         kind.TAG = tag
         RECORDS[tag] = kind
         return kind

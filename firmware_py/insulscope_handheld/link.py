@@ -66,8 +66,10 @@ class Link:
             self._take_setup(message, now_ms)
 
     def _take_state(self, state: protocol.State, now_ms: int) -> None:
-        if self.state is None or state.measurement != self.state.measurement:
-            for channel in self.channels:
+        is_new = self.state is None or state.measurement != self.state.measurement
+        for channel in self.channels:
+            channel.deaf = state.probe_failed and channel.info.sensor != "leakage"
+            if is_new:
                 channel.restart(now_ms, timed=False)
         self.state = state
         self.heard_ms = self.state_ms = now_ms

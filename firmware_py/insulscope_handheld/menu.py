@@ -1,6 +1,6 @@
 """The menus, as data: each entry is its text, what it does, and with which value."""
 
-from insulscope_handheld.protocol import DISTANCES_M, OTHER_SOURCES, WEATHERS
+from insulscope_handheld.protocol import CENTRES_KHZ, DISTANCES_M, OTHER_SOURCES, WEATHERS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,12 +18,14 @@ MENUS: "dict[str, list[Entry]]" = {
         _WEATHER,
         ("Skip this asset", "command", "skip"),
         ("Unplanned asset", "command", "unplanned"),
+        ("Tune headphones", "open", "Headphones"),
         ("Probe check", "open", "Emitter in place?"),
         ("Shut down", "open", "Shut down?"),
     ],
     "This result": [("Not the insulator", "open", "Source"), _DISTANCE, _WEATHER],
     "Distance": [(f"{metres} m", "distance_m", metres) for metres in DISTANCES_M],
     "Weather": [(weather, "weather", weather) for weather in WEATHERS],
+    "Headphones": [(f"{khz} kHz", "tune", khz) for khz in CENTRES_KHZ],
     "Source": [(source, "source", source) for source in OTHER_SOURCES + ("the insulator",)],
     "Emitter in place?": [
         ("Check the probe", "command", "probe_check"),

@@ -37,6 +37,8 @@ if TYPE_CHECKING:
         def count(self) -> int: ...
         @property
         def simulated(self) -> bool: ...
+        @property
+        def sporadic(self) -> bool: ...
 
 
 VERSION = 1
@@ -53,6 +55,7 @@ MOVES = ("next", "previous", "skip", "unplanned")
 ALARMS = ("peak", "rms")
 DISTANCES_M = (1, 2, 3, 5, 8, 12, 20, 30)
 WEATHERS = ("dry", "humid", "fog", "rain", "snow", "ice")
+CENTRES_KHZ = (20, 25, 30, 35, 40, 50, 60, 80)
 OTHER_SOURCES = ("lamp", "transformer", "loose hardware", "other")
 
 _number = whole()
@@ -90,6 +93,8 @@ class State(Record):
     distance_m: int | None = field(_distance, default=None)
     weather: str | None = field(_weather, default=None)
     warning: str = field(text(48), default="")
+    probe_failed: bool = field(bool, default=False)
+    centre_khz: int = field(_number, default=0)
 
 
 @record("setup")
@@ -116,6 +121,7 @@ class CheckInfo(Record):
     normal: int | None = field(optional(whole(0, MOST_LABELS - 1)))
     count: int = field(whole(1, 100_000))
     simulated: bool = field(bool)
+    sporadic: bool = field(bool, default=False)
 
 
 @record("label")
@@ -211,6 +217,13 @@ class Conditions(Record):
     weather: str | None = field(_weather)
 
 
+@record("tune")
+class Tune(Record):
+    """The centre frequency that the crew picked for the headphones."""
+
+    centre_khz: int = field(one_of(CENTRES_KHZ))
+
+
 @record("result")
 class Result(Record):
     """Within Save: one sensor's frozen verdicts, on `windows` windows from index `first`."""
@@ -246,7 +259,9 @@ def announce(sensors: "Sequence[tuple[SensorInfo, Sequence[Question]]]") -> tupl
         for check in checks:
             if len(check.labels) > MOST_LABELS:
                 raise ValueError(f"The handheld takes at most {MOST_LABELS} labels for a target.")
-            messages.append(CheckInfo(check.name, check.normal, check.count, check.simulated))
+            messages.append(
+                CheckInfo(check.name, check.normal, check.count, check.simulated, check.sporadic)
+            )
             messages += [Label(label) for label in check.labels]
     body = b"".join([encode(message) for message in messages])
     setup = crc32(body)

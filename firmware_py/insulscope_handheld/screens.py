@@ -126,7 +126,7 @@ def _other_sensors(app: "Handheld") -> "list[Row]":
     for other in app.link.channels:
         if other is not app.channel:
             news = _headline(other)
-            words = other.status if news.kind == headlines.INVALID else news.title
+            words = news.detail if news.kind == headlines.INVALID else news.title
             name = "leak" if other.info.sensor == "leakage" else "sound"
             kind = rows.ALERT if news.kind in headlines.URGENT else rows.LINE
             lines.append(row(kind, f"▼{name}: {words}"))

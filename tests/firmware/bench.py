@@ -6,9 +6,11 @@ from insulscope_handheld.ticks import PERIOD_MS
 
 
 class Question:
-    def __init__(self, name, labels=("absent", "present"), normal=0, count=4, simulated=False):
+    def __init__(
+        self, name, labels=("absent", "present"), normal=0, count=4, simulated=False, sporadic=False
+    ):
         self.name, self.labels, self.normal = name, labels, normal
-        self.count, self.simulated = count, simulated
+        self.count, self.simulated, self.sporadic = count, simulated, sporadic
 
 
 def sound(*more, simulated=False):
@@ -17,7 +19,8 @@ def sound(*more, simulated=False):
 
 
 def leakage(*more):
-    return protocol.SensorInfo("leakage", 2000, 5), [Question("arcing", count=2)] + list(more)  # noqa: RUF005
+    checks = [Question("arcing", count=2, sporadic=True)] + list(more)  # noqa: RUF005
+    return protocol.SensorInfo("leakage", 2000, 5), checks
 
 
 class Pi:

@@ -37,6 +37,15 @@ def test_the_calm_between_bursts_is_intermittent():
     assert "nothing detected | Dry punctures are silent" in bench.wait(1).text()
 
 
+def test_scattered_arcs_are_intermittent():
+    bench = Bench(leakage()).wait(5)
+    for _ in range(2):
+        bench.hear([1], 2, "leakage").hear([0], 4, "leakage")
+    assert "intermittent | arcing" in bench.text()
+    bench.press("a").hear([0], 4, "leakage").hear([1], 2, "leakage").hear([0], 4.2, "leakage")
+    assert "Result | ? m | inconclusive" in bench.text()
+
+
 def test_the_peak_is_held_for_aiming_and_then_falls():
     bench = Bench().wait(1).hear([0, 0], 0.05, level_db=-20).hear([0, 0], 1.5, level_db=-50)
     assert "-50 dBFS | max -20" in bench.text()
@@ -49,6 +58,18 @@ def test_an_invalid_window_shows_its_cause_and_restarts_the_count():
     assert "77 samples lost" in bench.text()
     assert bench.beeps == ["fault"]
     assert "listening" in bench.hear([0, 0], 0.15, status="ok").text()
+
+
+def test_the_calm_after_a_clipped_or_lost_window_is_not_nothing_detected():
+    bench = Bench().wait(1).hear([0, 0], 0.2, status="clipped")
+    assert "listening" in bench.hear([0, 0], 1.8, status="ok").text()
+    assert "nothing detected" in bench.wait(0.3).text()
+    bench.pi.indices["ultrasound"] += 1
+    assert "listening" in bench.wait(1.8).text()
+    assert (
+        "| discharge"
+        in bench.hear([1, 0], 0.05, status="clipped").hear([1, 0], 0.2, status="ok").text()
+    )
 
 
 def test_a_stream_that_stops_is_not_left_looking_live():
@@ -94,7 +115,8 @@ def test_a_lost_link_shows_within_two_seconds_and_mends_itself_across_the_wrap_o
         bench.passes = lambda frame: False
         assert bench.wait(1.75).text() == "insulscope | link lost | Check the cable."
         bench.passes = lambda frame: True
-        assert "nothing detected" in bench.wait(1).text()
+        assert "listening" in bench.wait(1).text()
+        assert "nothing detected" in bench.wait(2).text()
 
 
 def test_a_link_lost_for_a_whole_period_of_ticks_stays_lost():

@@ -40,6 +40,7 @@ def every_message(text, number):
         protocol.ProbeResult(number, False, text),
         protocol.SaveReply(number, False, text),
         protocol.AskSetup(),
+        protocol.Tune(40),
         protocol.Command(number, "skip"),
         protocol.Conditions(None, text),
         result,

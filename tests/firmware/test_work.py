@@ -1,6 +1,7 @@
 """Measuring, saving and the menus. MicroPython runs these too, so they use nothing of pytest."""
 
 from insulscope_handheld import protocol
+from insulscope_handheld.channel import LOST_WINDOWS
 from insulscope_handheld.double_check import INCONCLUSIVE, INTERMITTENT
 from tests.firmware.bench import Bench, leakage, sound
 
@@ -37,6 +38,25 @@ def test_a_measurement_with_holes_never_says_nothing_detected():
     assert (result.status, result.verdicts) == ("clipped", [INCONCLUSIVE, INCONCLUSIVE])
 
 
+def test_a_burst_that_clips_is_not_measured_as_nothing():
+    for status, seconds, said in (
+        ("clipped", 0.1, "nothing detected"),
+        ("clipped", 0.15, "no valid measurement | clipped"),
+        ("missing samples", 0.05, "no valid measurement | missing samples"),
+        ("silent", 0.5, "nothing detected"),
+        ("silent", 1.5, "no valid measurement | silent"),
+    ):
+        bench = Bench().wait(1).press("a").wait(1).hear([0, 0], seconds, status=status)
+        assert said in bench.hear([0, 0], 4, status="ok").text()
+        assert bench.app.phase == "result"
+
+
+def test_one_lost_window_withholds_nothing_detected():
+    bench = Bench().wait(1).press("a").wait(1)
+    bench.pi.indices["ultrasound"] += 1
+    assert "no valid measurement | part of the signal was lost" in bench.wait(4).text()
+
+
 def test_a_stream_that_stops_ends_the_measurement_and_keeps_its_finding():
     bench = Bench().wait(1).hear([1, 0], 0).press("a").wait(1).hear([], 3.2)
     assert "discharge | no signal from the sensor" in bench.text()
@@ -50,7 +70,7 @@ def test_the_windows_covered_leave_out_those_that_never_came():
     bench.press("a")
     bench.passes = lambda frame: b",99,[" not in frame
     result = saved(bench.wait(5.2)).results[0]
-    assert (result.first, result.windows, result.status) == (9, 90, "ok")
+    assert (result.first, result.windows, result.status) == (9, 90, LOST_WINDOWS)
     assert bench.pi.obeyed == ["timed"]
 
 

@@ -78,7 +78,10 @@ class Tape(PacedSource):
 class Crew(Rig):
     """`sent` has every message that reached the cable, and `passes` can lose them both ways."""
 
-    def __init__(self, folder, *, sound=SOUND, leakage=None, route=ROUTE, **settings):
+    def __init__(
+        self, folder, *, sound=SOUND, leakage=None, route=ROUTE, headphones=None, **settings
+    ):
+        self.headphones = headphones
         self.folder, self.clock, self.sent = folder, SignalClock(), []
         self.passes = lambda message: True
         if route:
@@ -112,7 +115,7 @@ class Crew(Rig):
             if self.microphone:
                 self.microphone.inject(Opened(self.microphone.stream, "probe A"))
         sources = [each for each in (self.microphone, self.daq) if each]
-        self.service = Service(self.settings, sources, self._wire, self.clock)
+        self.service = Service(self.settings, sources, self._wire, self.clock, self.headphones)
 
     def far_read(self):
         messages = list(filter(self.passes, self._decoder.feed(self._cable.far_read())))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from insulscope.sources import Fault, Opened
-from tests.service.crew import CURRENT, SOUND, quiet
+from tests.service.crew import CURRENT, SOUND, discharge, quiet
 
 CHECK = ["Probe check", "Check the probe"]
 BASELINE = ["Probe check", "Set new baseline", "Probe is known good"]
@@ -31,7 +31,7 @@ def outcome(crew, entries, signal=None):
     return result.passed, result.detail
 
 
-def test_a_half_deaf_microphone_fails_and_the_warning_stays_until_it_passes(crew):
+def test_a_half_deaf_microphone_vouches_for_nothing_until_it_passes_even_after_a_restart(crew):
     assert outcome(crew, BASELINE, tone())[0]
     crew.restart_pi()
     crew.wait(1)
@@ -40,11 +40,22 @@ def test_a_half_deaf_microphone_fails_and_the_warning_stays_until_it_passes(crew
     assert float(detail.split()[1]) == pytest.approx(1.94, abs=0.1)
     passed, detail = outcome(crew, CHECK, tone(size=0.0125))
     assert (passed, detail[:15]) == (False, "12 dB too quiet")
+    crew.restart_pi()
+    crew.wait(1)
+    crew.microphone.signal = quiet()
+    crew.sees("no valid measurement | probe check failed")
     crew.press("a", "a", "right")
-    assert crew.state.warning == "probe check failed"
+    crew.microphone.signal = discharge()
+    crew.press("a", "a", "right")
+    said = [(each.readings[0].status, each.readings[0].headline.title) for each in crew.saved()]
+    assert said == [("probe check failed", each) for each in ("no valid measurement", "discharge")]
     assert crew.saved()[0].settings["probe_check"] == {"passed": False, "detail": detail}
     assert outcome(crew, CHECK, tone())[0]
-    assert crew.state.warning == ""
+    crew.microphone.signal = quiet()
+    crew.sees("nothing detected")
+    crew.restart_pi()
+    crew.wait(1)
+    crew.sees("nothing detected")
 
 
 def test_deafness_in_the_top_bands_alone_is_found(crew):

@@ -1,11 +1,13 @@
 import gc
 import sys
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pytest
 
 from insulscope.errors import UserError
+from insulscope.listening import Headphones
 from insulscope.models import demo_model, load_model
 from insulscope.sensors import Sensor
 from insulscope.settings import Alarms
@@ -196,3 +198,14 @@ def test_the_service_keeps_nothing_from_one_pole_to_the_next(hire):
     warm = blocks_held_after(3)
     # Eight poles are some 1,600 windows.
     assert blocks_held_after(8) - warm < 800
+
+
+def test_the_headphones_are_tuned_from_the_menu(hire, crew):
+    headphones = mock.create_autospec(Headphones, instance=True)
+    headphones.output = "Headphones"
+    listener = hire(headphones=headphones)
+    listener.choose(["Tune headphones", "30 kHz"])
+    headphones.tune.assert_called_once_with(30_000)
+    assert (listener.state.centre_khz, listener.state.warning) == (30, "")
+    crew.choose(["Tune headphones", "30 kHz"])
+    crew.sees("no headphones")

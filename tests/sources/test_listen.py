@@ -87,7 +87,11 @@ def play_until(headphones, is_done):
         time.sleep(0.01)
 
 
-def test_headphones_are_found_late_retuned_and_given_up_when_they_hang(home):
+def test_headphones_are_found_late_retuned_and_given_up_when_they_hang(home, monkeypatch):
+    monkeypatch.setattr("insulscope.listening.headphones.CARDS", home)
+    # So only a new card can bring a second look.
+    monkeypatch.setattr("insulscope.listening.headphones._RETRY_S", 300)
+
     def last_pitch_hz():
         return pitch_hz(played(home)[-4800:]) if len(played(home)) else 0
 

@@ -63,10 +63,10 @@ def _serve(settings: Settings, stack: ExitStack, is_stopped: Callable[[], bool])
     port = settings.handheld.port
     wire = ConsoleWire() if port == "console" else SerialWire(_path_of(port))
     stack.callback(wire.close)
-    play = None
+    headphones = None
     if settings.listening.enabled:
-        play = stack.enter_context(closing(Headphones(settings.listening))).play
-    stack.enter_context(Service(settings, sources, wire, play=play)).run(is_stopped)
+        headphones = stack.enter_context(closing(Headphones(settings.listening)))
+    stack.enter_context(Service(settings, sources, wire, headphones=headphones)).run(is_stopped)
 
 
 def _path_of(port: str | None) -> str | None:

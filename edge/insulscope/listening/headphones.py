@@ -1,7 +1,9 @@
 """Plays a sound sensor on headphones. An output that is missing or hangs costs no window."""
 
+import contextlib
 import json
 import time
+from pathlib import Path
 
 from insulscope.arrays import Floats
 from insulscope.drivers import frames
@@ -16,8 +18,10 @@ from insulscope.sources.child import Child
 _BACKLOG_BYTES = 32_000
 _STALL_S = 2.0
 _OPEN_S = 10.0
-# Each look for an output starts a process, so a Pi that has none looks seldom.
-_RETRY_S, _LONGEST_RETRY_S = 1.0, 30.0
+# Each look for an output starts a process, so a Pi that has none looks seldom,
+# and otherwise only when a sound card comes or goes.
+_RETRY_S, _LONGEST_RETRY_S = 1.0, 300.0
+CARDS = Path("/dev/snd")
 
 
 class Headphones:
@@ -31,7 +35,7 @@ class Headphones:
         self._shifter: DownShifter | None = None
         self._child: Child | None = None
         self._retry_s, self._pause_s = 0.0, _RETRY_S
-        self._backlog_bytes = self._block_bytes = 0
+        self._cards_changed_ns = self._backlog_bytes = self._block_bytes = 0
         self._progress_s = 0.0
         # The output's name while it is open, and otherwise why it is not, once that is known.
         self.output: str | None = None
@@ -76,7 +80,12 @@ class Headphones:
             self._retry_s = 0.0
         if self._child:
             self._hear(self._child)
-        elif time.monotonic() >= self._retry_s:
+            return
+        with contextlib.suppress(OSError):
+            before_ns, self._cards_changed_ns = self._cards_changed_ns, CARDS.stat().st_mtime_ns
+            if before_ns != self._cards_changed_ns:
+                self._retry_s, self._pause_s = 0.0, _RETRY_S
+        if time.monotonic() >= self._retry_s:
             self._start(AUDIO_RATE_HZ if self._shifter else stream.rate_hz)
 
     def _start(self, rate_hz: float) -> None:
@@ -111,4 +120,4 @@ class Headphones:
         self._child, self.output, self.fault = None, None, fault
         if fault:
             self._retry_s = time.monotonic() + self._pause_s
-            self._pause_s = min(2 * self._pause_s, _LONGEST_RETRY_S)
+            self._pause_s = min(5 * self._pause_s, _LONGEST_RETRY_S)

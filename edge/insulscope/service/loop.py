@@ -8,8 +8,9 @@ from typing import Self
 
 from insulscope.arrays import Floats
 from insulscope.errors import UserError
+from insulscope.listening import Headphones
 from insulscope.pipeline import Pipeline
-from insulscope.sensors import Sensor, StreamFormat
+from insulscope.sensors import Sensor
 from insulscope.service.channel import Channel
 from insulscope.service.clerk import Clerk
 from insulscope.service.link import Link, Wire
@@ -37,10 +38,10 @@ class Service:
         sources: Sequence[Source],
         wire: Wire,
         clock: Callable[[], float] = time.monotonic,
-        play: Callable[[Floats, StreamFormat], None] | None = None,
+        headphones: Headphones | None = None,
     ) -> None:
-        """`clock` is the sources' own. `play` gets each block of sound, for headphones."""
-        self._clock, self._play = clock, play
+        """`clock` is the sources' own."""
+        self._clock, self._headphones = clock, headphones
         shares = models_by_stream(settings.models, [source.stream for source in sources])
         self._channels = [Channel(*pair, settings) for pair in zip(sources, shares, strict=True)]
         for channel, models in zip(self._channels, shares, strict=True):
@@ -56,7 +57,9 @@ class Service:
         self._stack.callback(self.clerk.close)
         notices = Notices(settings.data, clock)
         self._stack.callback(notices.close)
-        self.session = Session(settings, self._channels, self.link, self.clerk, notices, clock)
+        self.session = Session(
+            settings, self._channels, self.link, self.clerk, notices, clock, headphones
+        )
         # The first beat reads the route, so that the first screen has the right asset.
         self._beat()
         self.clerk.catch_up()
@@ -101,9 +104,9 @@ class Service:
                 fresh.append(event.samples)
             messages += news
         self.link.send(*messages)
-        if self._play and channel.sensor is not Sensor.LEAKAGE:
+        if self._headphones and channel.sensor is not Sensor.LEAKAGE:
             for samples in fresh:
-                self._play(samples, channel.source.stream)
+                self._headphones.play(samples, channel.source.stream)
 
     def _beat(self) -> None:
         self._beat_s = self._clock() + HEARTBEAT_S

@@ -1,6 +1,7 @@
 """Runs the probe check for the session, and remembers how it went."""
 
 from collections.abc import Callable
+from typing import Any
 
 from insulscope.service.channel import Channel
 from insulscope.service.clerk import Clerk
@@ -26,6 +27,8 @@ class MorningCheck:
         self._give_up_s = 0.0
         self._round = 0
         self.outcome: Outcome | None = None
+        # A battery swap mends no microphone. The route's first read reports a failing disk.
+        clerk.give(Store.probe_checks, self._recall, lambda _: None)
 
     @property
     def verdict(self) -> Outcome | None:
@@ -61,6 +64,9 @@ class MorningCheck:
         else:
             self._judge(reading, channel.device)
 
+    def _recall(self, kept: dict[str, Any]) -> None:
+        self._verdicts = {device: Outcome(*outcome) for device, outcome in kept.items()}
+
     def _judge(self, reading: EmitterReading, device: str) -> None:
         this_round, sets_baseline = self._round, self._sets_baseline
 
@@ -79,6 +85,11 @@ class MorningCheck:
             outcome, is_verdict = answer
             if is_verdict:
                 self._verdicts[device] = outcome
+                self._clerk.give(
+                    lambda store: store.set_probe_check(device, outcome),
+                    lambda _: None,
+                    lambda _: None,
+                )
             if this_round == self._round:
                 self.outcome = outcome
 

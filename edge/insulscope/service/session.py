@@ -7,8 +7,10 @@ import logging
 import secrets
 import subprocess
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from insulscope.errors import UserError
+from insulscope.listening import Headphones
 from insulscope.sensors import Sensor
 from insulscope.service.channel import Channel
 from insulscope.service.clerk import Clerk
@@ -38,9 +40,12 @@ class Session:
         clerk: Clerk,
         notices: Notices,
         clock: Callable[[], float],
+        headphones: Headphones | None,
     ) -> None:
         self._settings, self._channels, self._link = settings, channels, link
         self._clerk, self._notices, self._clock = clerk, notices, clock
+        self._headphones = headphones
+        self._centre_khz = round(settings.listening.centre_hz / 1000)
         simulated = any(channel.source.stream.simulated for channel in channels)
         self.itinerary = Itinerary(clerk, notices.warn, simulated=simulated)
         sound = next((each for each in channels if each.sensor is not Sensor.LEAKAGE), None)
@@ -59,6 +64,8 @@ class Session:
         else:
             if isinstance(message, protocol.Conditions):
                 self.itinerary.set_conditions(message.distance_m, message.weather)
+            elif isinstance(message, protocol.Tune):
+                self._tune(message.centre_khz)
             self._send_state(with_setup=isinstance(message, protocol.AskSetup))
 
     def follow_sensors(self) -> None:
@@ -75,6 +82,13 @@ class Session:
         if self.mode == "live":
             self.itinerary.look(lambda: self.mode == "live", lambda: self._begin("live"))
         self._send_state()
+
+    def _tune(self, centre_khz: int) -> None:
+        self._centre_khz = centre_khz
+        if self._headphones:
+            self._headphones.tune(1000 * centre_khz)
+        if not (self._headphones and self._headphones.output):
+            self._notices.warn("no headphones")
 
     def _obeys(self, command: protocol.Command) -> bool:
         # The number changes only when a move is committed, and a repeat must not move again.
@@ -157,21 +171,25 @@ class Session:
         verdict, place = self._check.verdict, self.itinerary.place
         standing = {
             "disk not answering": self._clerk.busy_s > SLOW_DISK_S,
-            "probe check failed": verdict and not verdict.passed,
             "model does not apply": self._models_left_out(),
         }
         warning = self._notices.text([words for words, holds in standing.items() if holds])
-        if place is None:
-            return protocol.State(self.number, self._setup, self.mode, "No route", warning=warning)
-        return protocol.State(
+        state = partial(
+            protocol.State,
             self.number,
             self._setup,
             self.mode,
+            warning=warning,
+            probe_failed=bool(verdict and not verdict.passed),
+            centre_khz=self._centre_khz,
+        )
+        if place is None:
+            return state("No route")
+        return state(
             place.asset.name,
             place.position,
             place.route_length,
             self.itinerary.last_result,
             place.distance_m,
             place.weather,
-            warning,
         )

@@ -77,6 +77,15 @@ class Store:
         """Keep anything that JSON can hold."""
         self.database.put(f"baseline {device}", baseline)
 
+    def probe_checks(self) -> dict[str, Any]:
+        """Return what was kept of each microphone's latest check."""
+        return self.database.get("probe checks") or {}
+
+    def set_probe_check(self, device: str, outcome: object) -> None:
+        """Keep anything that JSON can hold."""
+        with self.database.transaction():
+            self.database.put("probe checks", self.probe_checks() | {device: outcome})
+
     def set_labels(self, labels: Mapping[str, Mapping[str, str]]) -> None:
         """Record each target's label, for inspections by key. An empty label takes one back."""
         time = datetime.now(UTC).isoformat(timespec="microseconds")
