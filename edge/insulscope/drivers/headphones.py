@@ -49,7 +49,7 @@ def play(parent: Parent) -> None:
             parent.send(frames.SAMPLES)
     except sounddevice.PortAudioError as error:
         raise DeviceError(
-            "cannot play sound", f"Outputs: {portaudio.listing(found)}. {error.args[0]}"
+            "cannot play sound", f"Outputs: {portaudio.listing(found)}. {error.args[0]}."
         ) from None
 
 
