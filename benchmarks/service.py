@@ -40,12 +40,11 @@ ROUTE_ASSETS = 50
 def figures() -> Iterator[Figure]:
     yield from in_folder(cost)
     yield from in_folder(latency)
-    yield from in_folder(demo)
-    # The shift needs a heap of its own, and a core, which the faults and kills can spare.
+    # The shift needs a heap of its own, and a core, which the rest can spare.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         growth = pool.submit(in_folder, shift)
-        yield from in_folder(faults)
-        yield from in_folder(kills)
+        for part in (faults, kills, demo):
+            yield from in_folder(part)
         yield from growth.result()
 
 
@@ -66,11 +65,12 @@ def cpu_s(pid: int) -> float:
 
 
 def cost(folder: Path) -> Iterator[Figure]:
-    """`run` with default settings. This process shares some libraries, so PSS is a little low."""
-    for name, kind in (("MCC", Mcc), ("NI", Ni)):
-        (folder / name).mkdir()
-        devices = [Microphone(folder / name / "microphone"), kind(folder / name / "daq")]
-        with Live(folder / name, devices, MODELS) as live:
+    """`run` as a whole. This process shares some libraries, so PSS is a little low."""
+    for name, kind, plays in (("MCC", Mcc, False), ("NI", Ni, False), ("MCC", Mcc, True)):
+        home = folder / f"{name}-{plays}"
+        microphone = Microphone(home / "microphone", more="pcm.Headphones { type null }\n")
+        devices = [microphone, kind(home / "daq")]
+        with Live(home, devices, f"{MODELS}[listening]\nenabled = {json.dumps(plays)}\n") as live:
             live.callback(devices[1].close)
             live.plug_handheld()
             live.wait_until(lambda: live.works("sound") and live.works("leakage"))
@@ -83,19 +83,15 @@ def cost(folder: Path) -> Iterator[Figure]:
                 live.wait(1)
                 sizes_mb.append(total(pss_mb, live))
             percent = 100 * (total(cpu_s, live) - before_s) / (time.monotonic() - start_s)
-        what = f"384 kHz microphone and {name} DAQ with models, all processes"
+        headphones = "playing" if plays else "off"
+        what = f"384 kHz microphone and {name} DAQ with models, headphones {headphones}"
         yield Figure(f"{what}: CPU", f"{percent:.1f}% of a core", "", "< 5%", percent < 5)
         sizes = f"{np.median(sizes_mb):.0f} MB, at most {max(sizes_mb):.0f}"
         yield Figure(f"{what}: PSS", sizes, "", "<= 120 MB", max(sizes_mb) <= 120)
 
 
 def total(measure, live: Live) -> float:
-    while True:
-        try:
-            return sum(map(measure, live.family()))
-        except (OSError, IndexError):
-            # The look for headphones is a process that comes and goes.
-            live.wait(0.01)
+    return sum(map(measure, live.family()))
 
 
 def latency(folder: Path) -> Iterator[Figure]:
