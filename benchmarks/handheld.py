@@ -12,8 +12,8 @@ from tests.firmware.bench import Bench
 from tests.firmware.interpreter import MicroPython
 
 FRAMES = 1_000_000
-# The soak draws one screen a second, since drawing all would take minutes.
-WINDOWS_TO_A_REDRAW = 20
+# The soak takes six frames a step and draws every sixth screen, which saves minutes.
+STRIDE = 6
 HEAP = ("-X", "heapsize=200K")
 REDRAW_MS = 100
 
@@ -30,7 +30,7 @@ def figures() -> Iterator[Figure]:
         compiled = [interpreter.compile(Path(folder))]
         yield from _redraw(interpreter.script("time_redraw", folders=compiled))
         for setup, frames in (("usual", FRAMES), ("largest", FRAMES // 50)):
-            arguments = ("soak", frames, WINDOWS_TO_A_REDRAW, setup)
+            arguments = ("soak", frames, STRIDE, setup)
             output = interpreter.script(*arguments, options=HEAP, folders=compiled, timeout_s=1800)
             handled, _, first, highest, last = map(int, output.split())
             yield Figure(

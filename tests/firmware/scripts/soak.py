@@ -1,7 +1,8 @@
 """A crew's day, over and over, through the real decoder, application, display and driver.
 
-Arguments: frames, windows to a redraw, and `largest` for the most checks and labels. It prints the
-frames, the saves, and the live heap after the first pole, at its highest and after the last.
+Arguments: frames; a stride, which is both the frames to a step and the screens to a redraw; and
+`largest` for the most checks and labels. It prints the frames, the saves, and the live heap after
+the first pole, at its highest and after the last.
 """
 
 import gc
@@ -20,7 +21,7 @@ def nowhere(_):
 
 
 class Soak(Bench):
-    frames = 0
+    frames = screens = 0
 
     def read(self):
         # As on the Pico, a read brings about 512 bytes at most.
@@ -31,8 +32,17 @@ class Soak(Bench):
         self.frames += len(frames)
         return b"".join(frames)
 
+    def wait(self, seconds):
+        for remaining in range(round(seconds * 20), 0, -1):
+            self.now_ms += 50
+            self.pi.work()
+            if remaining <= 2 or len(self.pi.outbox) >= int(sys.argv[2]):
+                self.app.step()
+        return self
+
     def show(self, rows):
-        if self.now_ms // 50 % int(sys.argv[2]) == 0:
+        self.screens += 1
+        if self.screens % int(sys.argv[2]) == 0:
             self.display.show(rows)
 
 
