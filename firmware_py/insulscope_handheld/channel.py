@@ -6,6 +6,7 @@ from insulscope_handheld.double_check import (
     INTERMITTENT,
     STEADY_PERCENT,
     DoubleCheck,
+    label_of,
     name_of,
 )
 from insulscope_handheld.holes import spoiling_cause
@@ -170,7 +171,8 @@ class Channel:
         return window.status != OK or (
             len(window.votes) == len(self.checks)
             and all(
-                vote < each.counter.label_count for each, vote in zip(self.checks, window.votes)
+                label_of(vote) < each.counter.label_count
+                for each, vote in zip(self.checks, window.votes)
             )
         )
 

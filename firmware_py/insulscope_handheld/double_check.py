@@ -9,6 +9,8 @@ UNFAMILIAR = -2
 # A verdict is the index of a label, UNFAMILIAR, or one of these.
 INCONCLUSIVE = -3
 INTERMITTENT = -4
+# A model that only leans to label n votes UNSURE - n. That is counted, but confirms nothing.
+UNSURE = -5
 
 STEADY_PERCENT = 80
 
@@ -30,14 +32,18 @@ class DoubleCheck:
         self.count = count
         # Two more slots at the end, which UNFAMILIAR and NO_VOTE index from behind.
         self.votes = [0] * (label_count + 2)
-        self.confirmed_votes = [0] * (label_count + 2)
+        # Few labels ever come into these, and the handheld's memory is small.
+        self.confirmed_votes: dict[int, int] = {}
+        self.unsure_votes: dict[int, int] = {}
         self.run_vote = NO_VOTE
         self.run_length = 0
 
     def clear(self) -> None:
         """Start a new measurement."""
         for slot in range(len(self.votes)):
-            self.votes[slot] = self.confirmed_votes[slot] = 0
+            self.votes[slot] = 0
+        self.confirmed_votes.clear()
+        self.unsure_votes.clear()
         self.gap()
 
     def gap(self) -> None:
@@ -47,7 +53,11 @@ class DoubleCheck:
 
     def add(self, vote: int) -> None:
         """Count the next window's vote."""
-        if vote == NO_VOTE:
+        if vote <= UNSURE:
+            label = label_of(vote)
+            self.votes[label] += 1
+            self.unsure_votes[label] = self.unsure_votes.get(label, 0) + 1
+        if vote <= UNSURE or vote == NO_VOTE:
             self.gap()
             return
         self.run_length = self.run_length + 1 if vote == self.run_vote else 1
@@ -55,10 +65,9 @@ class DoubleCheck:
         self.votes[vote] += 1
         if self.sporadic and vote != self.normal:
             self.confirmed_votes[vote] = self.votes[vote] if self.votes[vote] >= self.count else 0
-        elif self.run_length > self.count:
-            self.confirmed_votes[vote] += 1
-        elif self.run_length == self.count:
-            self.confirmed_votes[vote] += self.count
+        elif self.run_length >= self.count:
+            more = self.count if self.run_length == self.count else 1
+            self.confirmed_votes[vote] = self.confirmed_votes.get(vote, 0) + more
 
     def confirmed(self) -> int:
         """Return what the latest votes confirm: a label, UNFAMILIAR or INCONCLUSIVE."""
@@ -68,7 +77,7 @@ class DoubleCheck:
         """Return the longest-confirmed label other than the normal one, or INCONCLUSIVE."""
         best, most = INCONCLUSIVE, 0
         for label in range(self.label_count):
-            if label != self.normal and self.confirmed_votes[label] > most:
+            if label != self.normal and self.confirmed_votes.get(label, 0) > most:
                 best, most = label, self.confirmed_votes[label]
         return best
 
@@ -77,13 +86,13 @@ class DoubleCheck:
         finding = self.finding()
         if finding != INCONCLUSIVE and self._is_steady(finding):
             return finding
-        if self.confirmed_votes[UNFAMILIAR] and 2 * self.votes[UNFAMILIAR] > sum(self.votes):
+        if self.confirmed_votes.get(UNFAMILIAR) and 2 * self.votes[UNFAMILIAR] > sum(self.votes):
             return UNFAMILIAR
         if finding != INCONCLUSIVE:
-            return INTERMITTENT
+            return INTERMITTENT if self._is_sure(finding) else INCONCLUSIVE
         # A short calm among doubtful votes must not read as nothing detected.
         normal = self.normal
-        if normal is None or not self.confirmed_votes[normal]:
+        if normal is None or not self.confirmed_votes.get(normal):
             return INCONCLUSIVE
         is_calm = (
             self.votes[normal] == sum(self.votes) if self.sporadic else self._is_steady(normal)
@@ -102,11 +111,20 @@ class DoubleCheck:
         return UNFAMILIAR if self.votes[UNFAMILIAR] > most else best
 
     def _is_steady(self, label: int) -> bool:
-        return 100 * self.votes[label] >= STEADY_PERCENT * sum(self.votes)
+        return self._is_sure(label) and 100 * self.votes[label] >= STEADY_PERCENT * sum(self.votes)
+
+    def _is_sure(self, label: int) -> bool:
+        # Wait long enough, and an unsure model will be sure for a moment.
+        return 2 * self.unsure_votes.get(label, 0) <= self.votes[label]
+
+
+def label_of(vote: int) -> int:
+    """Return the label that an unsure vote leans to, and any other vote as it is."""
+    return UNSURE - vote if vote <= UNSURE else vote
 
 
 def name_of(outcome: int, labels: "tuple[str, ...] | list[str]") -> str:
     """Return the word for a vote or a verdict, which is empty for NO_VOTE."""
-    if outcome >= 0:
-        return labels[outcome]
+    if label_of(outcome) >= 0:
+        return labels[label_of(outcome)]
     return ("", "unfamiliar", "inconclusive", "intermittent")[-1 - outcome]

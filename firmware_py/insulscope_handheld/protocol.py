@@ -2,7 +2,7 @@
 
 from binascii import crc32
 
-from insulscope_handheld.double_check import INTERMITTENT, UNFAMILIAR
+from insulscope_handheld.double_check import INTERMITTENT, UNFAMILIAR, label_of
 from insulscope_handheld.fields import (
     Record,
     field,
@@ -67,6 +67,12 @@ _distance = optional(whole(1, 1000))
 _weather = optional(_name)
 _bars = several(whole(0, 100), MOST_BARS)
 _outcomes = several(whole(INTERMITTENT, MOST_LABELS - 1), MOST_CHECKS)
+_label_vote = whole(UNFAMILIAR, MOST_LABELS - 1)
+
+
+def _vote(vote: int) -> int:
+    _label_vote(label_of(vote))
+    return int(vote)
 
 
 @record("hello")
@@ -147,7 +153,7 @@ class Window(Record):
     measurement: int = field(_number)
     # The sequence number: from 0 in each measurement, for each sensor.
     index: int = field(_number)
-    votes: "Sequence[int]" = field(several(whole(UNFAMILIAR, MOST_LABELS - 1), MOST_CHECKS))
+    votes: "Sequence[int]" = field(several(_vote, MOST_CHECKS))
     status: str = field(_line, default=OK)
     level_db: float | None = field(reading, default=None)
     peak_ma: float | None = field(reading, default=None)

@@ -9,6 +9,7 @@ from insulscope_handheld.double_check import (
     INTERMITTENT,
     NO_VOTE,
     UNFAMILIAR,
+    UNSURE,
     DoubleCheck,
     name_of,
 )
@@ -42,6 +43,13 @@ def after(votes, normal=0, count=4):
         ([0, 1] * 9, INCONCLUSIVE, 1),
         ([UNFAMILIAR] * 6 + [0] * 5, UNFAMILIAR, UNFAMILIAR),
         ([1] * 4 + [2] * 6, INTERMITTENT, 2),
+        ([UNSURE - 2] * 9, INCONCLUSIVE, 2),
+        ([1, 1, UNSURE - 1, 1, 1], INCONCLUSIVE, 1),
+        ([UNSURE - 1] * 9 + [1] * 4, INCONCLUSIVE, 1),
+        ([UNSURE] * 9 + [0] * 4, INCONCLUSIVE, 0),
+        ([UNSURE - 1] * 3 + [1] * 4, 1, 1),
+        ([UNSURE] * 30 + [1] * 4, INTERMITTENT, 1),
+        ([0] * 90 + [UNSURE - 1] * 6 + [1] * 4, INCONCLUSIVE, 0),
     ],
 )
 def test_a_measurement_is_summed_up(votes, verdict, likely):

@@ -1,6 +1,7 @@
 """The live screen and the link. MicroPython runs these too, so they use nothing of pytest."""
 
 from insulscope_handheld import protocol, rows
+from insulscope_handheld.double_check import UNSURE
 from insulscope_handheld.ticks import PERIOD_MS
 from tests.firmware.bench import Bench, Question, leakage, sound
 
@@ -10,6 +11,13 @@ def test_a_verdict_needs_its_count_of_votes():
     assert "listening" in bench.text()
     assert "| discharge" in bench.wait(0.05).text()
     assert bench.wait(10).beeps == ["finding"]
+
+
+def test_unsure_votes_confirm_nothing():
+    bench = Bench().wait(1).hear([UNSURE - 1, 0], 2)
+    assert "listening" in bench.text()
+    assert bench.beeps == []
+    assert "| discharge" in bench.hear([1, 0], 0.2).text()
 
 
 def test_a_lost_or_repeated_frame_confirms_nothing():

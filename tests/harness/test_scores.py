@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
-from insulscope_handheld.double_check import NO_VOTE, UNFAMILIAR
+from insulscope_handheld.double_check import NO_VOTE, UNFAMILIAR, UNSURE
 from insulscope_host.datasets import Target
 from insulscope_host.evaluation.assessment import assess
 from insulscope_host.evaluation.scores import score_recordings, score_windows
@@ -91,7 +91,7 @@ def test_two_targets_combine_into_four_conditions_and_groups_are_in_order():
     result = assess(
         {
             "perforated": traces((1, [1, 1, 0], "a"), (0, [0, UNFAMILIAR], "b")),
-            "contaminated": traces((1, [1, 0, 1], "a"), (0, [0, 0], "b")),
+            "contaminated": traces((1, [1, UNSURE, UNSURE - 1], "a"), (0, [0, 0], "b")),
         },
         ["kv"],
     )["condition"]

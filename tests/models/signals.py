@@ -1,5 +1,6 @@
 import numpy as np
 
+from insulscope.models.sureness import leanings
 from insulscope.windowing import Windower
 
 
@@ -11,9 +12,9 @@ def features_of(front_end, stream, samples, block=None):
 
 
 def votes_of(model, stream, samples):
-    """Return (target, window) votes."""
+    """Return (target, window) votes, sure or not."""
     features = features_of(model.card.front_end, stream, samples)
-    return np.array([ballots.votes for ballots in model.ballots(features)])
+    return leanings(np.array([ballots.votes for ballots in model.ballots(features)]))
 
 
 def current(seconds, rate_hz, peak_ma=1.0, third=0.1, mains_hz=50.0, seed=0):

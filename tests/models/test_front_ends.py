@@ -73,6 +73,15 @@ def test_only_the_first_leakage_feature_follows_the_level(peak_ma):
     assert np.allclose(changed[:, 1:], plain[:, 1:], atol=0.02)
 
 
+@pytest.mark.parametrize("polarity", [1, -1])
+@pytest.mark.parametrize("lead", [0.2, 1.3])
+def test_a_one_sided_discharge_shows_the_currents_lead_in_either_polarity(lead, polarity):
+    phases = 2 * np.pi * 50 * np.arange(4000) / 2000 + 1
+    glow = 0.1 * np.maximum(np.sin(phases) - 0.8, 0)
+    (features,) = leakage_features(polarity * (np.sin(phases + lead) + glow), 2000)
+    assert complex(*features[-4:-2]) == pytest.approx(np.exp(-4j * lead), abs=0.2)
+
+
 @pytest.mark.parametrize("rate_hz", [2000, 2048, 5000, 44_100])
 def test_leakage_features_do_not_depend_on_the_blocks(rate_hz):
     samples = current(6, rate_hz)

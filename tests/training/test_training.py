@@ -136,6 +136,8 @@ def test_several_targets_at_mixed_rates_and_the_same_file_for_a_seed(cli, curren
     (card, model), (_, again) = trained("new/a.tflite"), trained("b.tflite")
     assert model.content == again.content
     assert card["data"]["conditions"] == {"material": ["glass"]}
+    assert len(model.card.curves["val_accuracy"]) == 2
+    assert any("Under 10 specimens were held out" in caution for caution in card["cautions"])
     assert [target["normal"] for target in card["targets"].values()] == ["none", None]
     samples = current(2, 10_000, 4, 0.3, seed=99)
     votes = votes_of(model, StreamFormat(Sensor.LEAKAGE, 10_000), samples)[:, 0]

@@ -54,7 +54,7 @@ class FieldLeakage(FieldFrontEnd):
         """The shape of one window's features."""
         harmonics = _harmonics(self.rate_hz)
         peaks = 2 * len(_PEAK_RANKS) + len(_STEP_RANKS)
-        return (1 + peaks + 3 * harmonics + 2 * len(range(3, harmonics + 1, 2)),)
+        return (1 + peaks + 3 * harmonics + 4,)
 
     def extractor(self, stream: StreamFormat) -> Extractor:
         """Return an extractor for one stream."""
@@ -119,7 +119,7 @@ def _peaks(currents: Floats) -> Floats:
 
 
 def _lines(currents: Floats, bases: Floats) -> tuple[Floats, Floats]:
-    """Return the sizes of the lines and of their changes, and the phases of the odd harmonics."""
+    """Return the sizes of the lines and of their changes, and the phases of harmonics 2 and 3."""
     count = len(currents)
     lines = (currents.reshape(count, _FRAMES, -1) @ bases).view(np.complex64)
     harmonics = lines.shape[2] // 2
@@ -130,7 +130,10 @@ def _lines(currents: Floats, bases: Floats) -> tuple[Floats, Floats]:
     steady = _FRAME_MEAN @ locked
     changes = _FRAME_MEAN @ np.abs(locked - steady[:, None])
     steady_sizes = np.abs(steady)
-    # These tell a peaked wave from a flat one, whichever way round the probe is wired.
-    phases = steady[:, 2::2] / (steady_sizes[:, 2::2] + changes[:, 2::2] + _LEAST_SHARE)
+    # The third's phase tells a peaked wave from a flat one. Higher ones are mostly the supply's.
+    phases = steady[:, 1:3] / (steady_sizes[:, 1:3] + changes[:, 1:3] + _LEAST_SHARE)
+    # A supply has no second harmonic: it is a discharge's, at the voltage's crest. So its phase
+    # shows how far the current leads the voltage. Squared, it ignores the probe's polarity.
+    phases[:, 0] *= phases[:, 0]
     parts = [steady_sizes, changes, _FRAME_MEAN @ sizes[:, :, harmonics:]]
-    return np.concatenate(parts, axis=1), np.ascontiguousarray(phases).view(np.float32)
+    return np.concatenate(parts, axis=1), phases.view(np.float32)

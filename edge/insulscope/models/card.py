@@ -44,6 +44,8 @@ class Score:
     float_accuracy: float
     int8_accuracy: float
     unfamiliar: float
+    # The votes that lean to a label, but confirm nothing.
+    unsure: float
     # The share of confirmed windows that show a wrong label. None if nothing was confirmed.
     confirmed_wrong: float | None
     # Why the double check's count is what it is.
@@ -63,6 +65,8 @@ class Card:
     # The step of quantization that passed, and how the network was trained.
     quantization: str
     settings: dict[str, Any]
+    # A value an epoch: `loss` and `accuracy`, and the same with `val_` for the held-out part.
+    curves: dict[str, list[float]]
     # Reasons to doubt the scores.
     cautions: list[str]
 

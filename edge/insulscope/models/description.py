@@ -106,5 +106,6 @@ def _target_lines(check: Check, score: Score, window_s: float) -> list[str]:
         f"  Double check: {check.count} votes ({check.count * window_s:g} s){wrong}; "
         f"{score.count_reason}",
         f"  Held-out balanced accuracy: {score.int8_accuracy:.1%} in int8, "
-        f"{score.float_accuracy:.1%} in float; {score.unfamiliar:.1%} unfamiliar",
+        f"{score.float_accuracy:.1%} in float; {score.unsure:.1%} unsure, "
+        f"{score.unfamiliar:.1%} unfamiliar",
     ]

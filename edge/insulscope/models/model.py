@@ -12,6 +12,7 @@ from insulscope.frontends import Extractor
 from insulscope.models import container
 from insulscope.models.card import Card
 from insulscope.models.runtime import Int8Network
+from insulscope.models.sureness import wary_votes
 from insulscope.sensors import StreamFormat
 from insulscope.voting import Ballots, Check, Voter
 from insulscope.windows import Windows
@@ -72,9 +73,13 @@ class Model:
         gate = self.card.gate
         familiar = gate.admits(features, outputs).tolist() if gate else [True]
         ballots = []
-        for columns in self._columns:
+        for check, columns in zip(self.card.checks, self._columns, strict=True):
             probabilities = outputs[:, columns]
-            votes = probabilities.argmax(axis=1).tolist()
+            # The papers' models have no gate, and take every vote as sure.
+            if gate:
+                votes = wary_votes(probabilities, check.normal)
+            else:
+                votes = probabilities.argmax(axis=1).tolist()
             if not all(familiar):
                 pairs = zip(votes, familiar, strict=True)
                 votes = [vote if is_familiar else UNFAMILIAR for vote, is_familiar in pairs]

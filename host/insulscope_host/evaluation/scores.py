@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 from sklearn.metrics import confusion_matrix
 
 from insulscope.arrays import Doubles, Floats, Ints
+from insulscope.models.sureness import leanings
 from insulscope_handheld.double_check import NO_VOTE, UNFAMILIAR
 from insulscope_host.datasets import Target
 from insulscope_host.evaluation.traces import Trace
@@ -56,7 +57,7 @@ def score_windows(traces: Sequence[Trace], *, intervals: bool = True) -> Scores:
 
     def answers(trace: Trace) -> tuple[Ints, Floats]:
         valid = trace.votes != NO_VOTE
-        return trace.votes[valid], trace.probabilities[valid]
+        return leanings(trace.votes[valid]), trace.probabilities[valid]
 
     return _score(traces, answers, intervals)
 

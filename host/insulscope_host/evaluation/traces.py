@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from insulscope.arrays import Floats, Ints
-from insulscope_handheld.double_check import NO_VOTE, DoubleCheck
+from insulscope.models.sureness import leanings
+from insulscope_handheld.double_check import NO_VOTE, UNSURE, DoubleCheck
 from insulscope_handheld.headlines import condition
 from insulscope_host.datasets import Entry, Target
 
@@ -19,7 +20,7 @@ class Trace:
     entry: Entry
     target: Target
     truth: int
-    # A label's index, UNFAMILIAR, or NO_VOTE for a window with no valid measurement.
+    # A label's index, an unsure vote, UNFAMILIAR, or NO_VOTE where there is no valid measurement.
     votes: Ints
     # (window, label): the network's outputs.
     probabilities: Floats
@@ -55,8 +56,9 @@ def four_conditions(perforated: Sequence[Trace], contaminated: Sequence[Trace]) 
     for first in perforated:
         second = by_recording.get(first.entry.fingerprint)
         if second and first.target.labels == second.target.labels == ("no", "yes"):
-            lower = np.minimum(first.votes, second.votes)
-            votes = np.where(lower < 0, lower, 2 * first.votes + second.votes)
+            pair = np.stack([first.votes, second.votes])
+            lower, both = leanings(pair).min(axis=0), [2, 1] @ leanings(pair)
+            votes = np.select([lower < 0, pair.min(axis=0) <= UNSURE], [lower, UNSURE - both], both)
             joint = first.probabilities[:, :, None] * second.probabilities[:, None, :]
             truth, count = 2 * first.truth + second.truth, max(first.count, second.count)
             combined.append(Trace(first.entry, target, truth, votes, joint.reshape(-1, 4), count))

@@ -142,7 +142,7 @@ class Laboratory:
             size_bytes=len(trained.content),
             seconds_per_window=seconds_per_window(model),
             settings=trained.card.settings,
-            curves=trained.curves,
+            curves=trained.card.curves,
         )
 
     def _features_for(self, architecture: Architecture) -> FeatureSet:

@@ -98,7 +98,7 @@ def _vary_current(piece: Floats, length: int, chance: Generator) -> Floats:
     current = fft.irfft(_spectrum(piece, length), length, norm="forward")
     current += np.linspace(piece[0], piece[-1], length)
     rms = float(np.sqrt(np.mean(np.square(current))))
-    noise = chance.normal(0, rms * 10 ** chance.uniform(-4, -1.3), length)
+    noise = chance.normal(0, rms * 10 ** chance.uniform(-3, -0.8), length)
     offset = chance.normal(0, 0.02 * rms)
     gain = chance.choice([-1, 1]) * chance.lognormal(0, _CALIBRATION_ERROR)
     varied: Floats = (gain * (current + noise + offset)).astype(np.float32)

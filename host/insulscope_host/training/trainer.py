@@ -12,8 +12,9 @@ from insulscope.frontends import FrontEnd
 from insulscope.models.card import HASH_DIGITS, Card, Origin, Part, Score
 from insulscope.models.model import output_columns
 from insulscope.models.runtime import Int8Network
+from insulscope.models.sureness import wary_votes
 from insulscope.voting import Check
-from insulscope_handheld.double_check import UNFAMILIAR
+from insulscope_handheld.double_check import UNFAMILIAR, UNSURE
 from insulscope_host.architectures.base import Architecture, Examples
 from insulscope_host.datasets import Dataset, Target
 from insulscope_host.datasets.cautions import cautions
@@ -29,17 +30,19 @@ _BATCH_VALUES = 1 << 21
 _CALIBRATION_VALUES, _CALIBRATION_WINDOWS = 1 << 23, 2000
 # What a route says of an asset, so that a model can be kept to the kinds that it has seen.
 _CONDITIONS = ("material", "units", "kv")
+_ENOUGH_SPECIMENS = 10
+_FEW_HELD_OUT = (
+    f"Under {_ENOUGH_SPECIMENS} specimens were held out, so the next may fare far worse than these "
+    "scores say. `insulscope compare` cross-validates."
+)
 
 
 @dataclass(frozen=True)
 class Trained:
-    """A model file's content, and what was learnt in making it."""
+    """A model file's content, and its card."""
 
     content: bytes
     card: Card
-    curves: dict[str, list[float]]
-    # (held-out row, target): the int8 model's votes, with UNFAMILIAR among them.
-    votes: Ints
 
 
 def train_model(
@@ -78,6 +81,8 @@ def train_model(
     if architecture.for_the_field:
         strangeness = outputs[:, -1] if outputs.shape[1] > columns[-1].stop else None
         gate = fit_gate(architecture.sensor, taught.features, tested.features, strangeness)
+        for index, (target, span) in enumerate(zip(targets, columns, strict=True)):
+            votes[:, index] = wary_votes(outputs[:, span], target.normal)
         votes[~gate.admits(tested.features, outputs)] = UNFAMILIAR
 
     checks, scores = [], {}
@@ -89,25 +94,29 @@ def train_model(
             int8.float_accuracy[name],
             int8.int8_accuracy[name],
             float(np.mean(its_votes == UNFAMILIAR)),
+            float(np.mean(its_votes <= UNSURE)),
             count.confirmed_wrong,
             count.reason,
         )
+    origin = _origin(features, training, held_out, split)
     card = Card(
         architecture=architecture.name,
         front_end=front_end,
         checks=tuple(checks),
         gate=gate,
-        data=_origin(features, training, held_out, split),
+        data=origin,
         scores=scores,
         quantization=int8.method,
         settings={"seed": architecture.options.seed, **fitted.settings},
+        curves={name: np.round(values, 4).tolist() for name, values in fitted.curves.items()},
         cautions=[
             *fitted.cautions,
             *cautions(features.dataset, targets),
             *_untested(targets, tested),
+            *([_FEW_HELD_OUT] if origin.held_out.specimens < _ENOUGH_SPECIMENS else []),
         ],
     )
-    return Trained(with_card(int8.content, card), card, fitted.curves, votes)
+    return Trained(with_card(int8.content, card), card)
 
 
 def balanced_accuracy(truth: Ints, votes: Ints) -> float:
