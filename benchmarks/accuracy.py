@@ -3,12 +3,14 @@
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from scipy import signal
 
 from benchmarks.baselines.clips import Clip, model_votes, read_clip, simulated_clip, window_errors
+from benchmarks.baselines.oracle import oracle_votes
 from benchmarks.baselines.peers import minirocket_votes, paper_votes
 from benchmarks.measure import SHARED_DATA, Figure
 from insulscope.models import Model
@@ -79,26 +81,28 @@ def simulated_ultrasound() -> Iterator[Figure]:
             **ranges,
         )
 
-    test = scenes(2, 30, 0.4, distance_m=(1.2, 2.5), background_db=(0, 5))
+    conditions = {"distance_m": (1.2, 2.5), "background_db": (0, 5)}
+    test = list(map(simulated_clip, scenes(2, 30, 0.4, **conditions)))
     with tempfile.TemporaryDirectory() as scratch:
         training = scenes(1, 20, 0.8, distance_m=(0.4, 1.2), background_db=(-5, 0))
         job = prepare(_written(Path(scratch), training))
         model = Model(job.train().content)
-        yield from _contest(
-            job, model, {"Simulated, farther and noisier": list(map(simulated_clip, test))}
-        )
+        yield from _contest(job, model, {"Simulated, farther and noisier": test})
+    yield from _floors(job.targets, model, test, scenes(4, 200, 0.4, **conditions), "case")
     for distance_m in (1, 5, 10, 15):
         far = scenes(3, 12, 0.5, distance_m=(distance_m,) * 2, background_db=(0, 0))
         yield _at_distance(distance_m, job.targets, model, list(map(simulated_clip, far)))
 
 
 def simulated_leakage() -> Iterator[Figure]:
-    test = design(Sensor.LEAKAGE, seed=2, specimens=63, seconds=6, background_db=(2, 8))
+    noisier = partial(design, Sensor.LEAKAGE, background_db=(2, 8))
+    test = list(map(simulated_clip, noisier(seed=2, specimens=63, seconds=6)))
     with tempfile.TemporaryDirectory() as scratch:
         training = design(Sensor.LEAKAGE, seed=1, specimens=42, seconds=12, background_db=(-5, 2))
         job = prepare(_written(Path(scratch), training))
-        tests = {"Simulated, noisier": list(map(simulated_clip, test))}
-        yield from _contest(job, Model(job.train().content), tests)
+        model = Model(job.train().content)
+        yield from _contest(job, model, {"Simulated, noisier": test})
+    yield from _floors(job.targets, model, test, noisier(seed=4, specimens=630, seconds=2), "icing")
 
 
 def _contest(job: Job, model: Model, tests: dict[str, list[Clip]]) -> Iterator[Figure]:
@@ -127,6 +131,28 @@ def _contest(job: Job, model: Model, tests: dict[str, list[Clip]]) -> Iterator[F
                 f"at most {allowed:.1%}",
                 errors[0] <= allowed if len(peers) > 1 else None,
             )
+
+
+def _floors(
+    targets: Sequence[Target], model: Model, test: list[Clip], plenty: list[Recording], column: str
+) -> Iterator[Figure]:
+    """Show where the errors lie, and how many are left with no shift and specimens to spare."""
+    ours = [model_votes(model, clip) for clip in test]
+    oracle = oracle_votes(model.card.front_end, targets, map(simulated_clip, plenty), test)
+    groups: dict[str, list[int]] = {}
+    for at, clip in enumerate(test):
+        groups.setdefault(clip.labels[column], []).append(at)
+    for index, target in enumerate(targets):
+        errors = {
+            name: window_errors(target, index, [test[at] for at in its], [ours[at] for at in its])
+            for name, its in groups.items()
+        }
+        yield Figure(
+            f"`{target.name}` errors by `{column}`, and the floor of these features",
+            "; ".join(f"{name}: {error:.0%}" for name, error in errors.items()),
+            f"{window_errors(target, index, test, oracle):.1%} in all, if trained on "
+            f"{len(plenty):,} specimens in the test's conditions",
+        )
 
 
 def _reseeded(job: Job) -> Iterator[Model]:
