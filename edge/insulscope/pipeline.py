@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from insulscope.arrays import Floats
 from insulscope.detectors.arcing import ArcingDetector
 from insulscope.detectors.sound import SoundDetectors
-from insulscope.dsp.bands import band_centres_hz
 from insulscope.dsp.envelopes import wide_band_pooling
 from insulscope.dsp.mains import nominal_hz
 from insulscope.measurements import LeakageMeter, SoundMeter
@@ -42,8 +41,7 @@ class Pipeline:
         if stream.sensor is Sensor.LEAKAGE:
             self._detectors, self.meter = ArcingDetector(stream.rate_hz), LeakageMeter(stream)
         else:
-            centres_hz = band_centres_hz(stream.sensor, stream.rate_hz)
-            wide_bands = len(wide_band_pooling(stream.sensor, centres_hz))
+            wide_bands = len(wide_band_pooling(stream.sensor, stream.rate_hz))
             self._detectors, self.meter = SoundDetectors(wide_bands, mains_hz), SoundMeter(stream)
         self._voters: list[Voter] = [self._detectors, *(model.voter(stream) for model in models)]
         # The detectors' checks come first, then each model's, in order.

@@ -49,7 +49,7 @@ class Analyser:
         self._is_sound = stream.sensor is not Sensor.LEAKAGE
         if self._is_sound:
             self._bank = FilterBank(stream.sensor, stream.rate_hz)
-            self._follower = EnvelopeFollower(stream.sensor, self._bank.centres_hz)
+            self._follower = EnvelopeFollower(stream.sensor, stream.rate_hz)
 
     def analyse(self, samples: Floats, variance: Floats, position: int) -> Windows:
         """Take (window, sample) samples, each window's variance, and Windows.position."""

@@ -1,12 +1,13 @@
 """The log envelopes of a few wide bands over the last 0.2 s, and their spectrum."""
 
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
 
-from insulscope.arrays import Doubles, Floats, Ints, Spectra
-from insulscope.dsp.bands import BAND_WIDTH_HZ, STEP_RATE_HZ, STEPS_PER_WINDOW
+from insulscope.arrays import Floats, Ints, Spectra
+from insulscope.dsp.bands import BAND_WIDTH_HZ, STEP_RATE_HZ, STEPS_PER_WINDOW, band_centres_hz
 from insulscope.sensors import Sensor
 
 LOOK_BACK_WINDOWS = 4
@@ -46,8 +47,10 @@ class Envelopes:
     band_mean: Floats
 
 
-def wide_band_pooling(sensor: Sensor, centres_hz: Doubles) -> Floats:
+@cache
+def wide_band_pooling(sensor: Sensor, rate_hz: float) -> Floats:
     """Return the (wide band, band) matrix that sums the bands into wide bands."""
+    centres_hz = band_centres_hz(sensor, rate_hz)
     members = [
         (low_hz < centres_hz) & (centres_hz < high_hz)
         for low_hz, high_hz in pairwise(WIDE_BAND_EDGES_HZ[sensor])
@@ -55,23 +58,29 @@ def wide_band_pooling(sensor: Sensor, centres_hz: Doubles) -> Floats:
     return np.array([row for row in members if row.any()], dtype=np.float32)
 
 
+@cache
+def _floor_shares(sensor: Sensor, rate_hz: float) -> tuple[Floats, Floats]:
+    """Return what each wide band's floor takes of the whole signal, and of each band."""
+    centres_hz, pooling = band_centres_hz(sensor, rate_hz), wide_band_pooling(sensor, rate_hz)
+    floor_db = np.array([_LEAKAGE_FLOOR_DB[sensor][: len(pooling)]], np.float32)
+    apart = abs(centres_hz[:, None] - centres_hz) / BAND_WIDTH_HZ[sensor]
+    apart = np.stack([apart[:, row > 0].min(axis=1) for row in pooling], axis=1)
+    leakage = _LEAKAGE_AT_TWO_BANDS * (2 / np.maximum(apart, 2)) ** 2
+    return 10 ** (floor_db / 10), np.where(apart > 0, leakage, 0).astype(np.float32)
+
+
 class EnvelopeFollower:
     """Keeps the look-back across blocks."""
 
-    def __init__(self, sensor: Sensor, centres_hz: Doubles) -> None:
-        self.pooling = wide_band_pooling(sensor, centres_hz)
-        floor_db = np.array(_LEAKAGE_FLOOR_DB[sensor][: len(self.pooling)], np.float32)
-        self._leakage_floor = 10 ** (floor_db[None] / 10)
-        apart = abs(centres_hz[:, None] - centres_hz) / BAND_WIDTH_HZ[sensor]
-        apart = np.stack([apart[:, row > 0].min(axis=1) for row in self.pooling], axis=1)
-        leakage = _LEAKAGE_AT_TWO_BANDS * (2 / np.maximum(apart, 2)) ** 2
-        self._band_leakage = np.where(apart > 0, leakage, 0).astype(np.float32)
-        self._past = np.zeros((len(self.pooling), _PAST_WINDOWS, STEPS_PER_WINDOW), np.float32)
+    def __init__(self, sensor: Sensor, rate_hz: float) -> None:
+        self._pooling = wide_band_pooling(sensor, rate_hz)
+        self._leakage_floor, self._band_leakage = _floor_shares(sensor, rate_hz)
+        self._past = np.zeros((len(self._pooling), _PAST_WINDOWS, STEPS_PER_WINDOW), np.float32)
 
     def push(self, band_power: Floats, variance: Floats, position: int) -> Envelopes:
         """Take FilterBank.power, each window's variance, and the windows since the last gap."""
-        count, wide_bands = len(band_power), len(self.pooling)
-        power = self.pooling @ band_power
+        count, wide_bands = len(band_power), len(self._pooling)
+        power = self._pooling @ band_power
         band_mean = band_power.reshape(-1, STEPS_PER_WINDOW).dot(_STEP_MEAN).reshape(count, -1)
         floor = band_mean.dot(self._band_leakage)
         floor += variance[:, None].dot(self._leakage_floor)

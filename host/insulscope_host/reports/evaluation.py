@@ -25,6 +25,11 @@ def evaluation_report(
     ]
     if evaluation.untaught:
         sections.append(Section("Labels that the model was never taught", [_untaught(evaluation)]))
+    if card.curves:
+        draw = partial(plots.training_curves, {card.architecture: [card.curves]})
+        sections.append(
+            Section("Training", [Plot("Training curves, from the model's card.", draw)])
+        )
     sections.append(examples_section(dataset, list(label_columns(model, dataset).values())))
     where = "its own training specimens" if overlap and not overlap.left_out else None
     return Report(
