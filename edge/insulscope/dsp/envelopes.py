@@ -66,7 +66,9 @@ def _floor_shares(sensor: Sensor, rate_hz: float) -> tuple[Floats, Floats]:
     apart = abs(centres_hz[:, None] - centres_hz) / BAND_WIDTH_HZ[sensor]
     apart = np.stack([apart[:, row > 0].min(axis=1) for row in pooling], axis=1)
     leakage = _LEAKAGE_AT_TWO_BANDS * (2 / np.maximum(apart, 2)) ** 2
-    return 10 ** (floor_db / 10), np.where(apart > 0, leakage, 0).astype(np.float32)
+    return np.power(10, floor_db / 10, dtype=np.float32), np.where(apart > 0, leakage, 0).astype(
+        np.float32
+    )
 
 
 class EnvelopeFollower:
