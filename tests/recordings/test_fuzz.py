@@ -67,3 +67,14 @@ def test_damaged_wav(tmp_path_factory, container, changes):
         wav.write(np.linspace(-1, 1, 800).reshape(-1, 2))
     path.write_bytes(mutated(path.read_bytes(), [(at // 4, *rest) for at, *rest in changes]))
     reads_or_explains(path)
+
+
+@pytest.mark.parametrize(
+    "comment", ["insulscope=x", "insulscope=1 sensor=x", "insulscope=1 rate_hz=x"]
+)
+def test_a_damaged_comment_is_named(tmp_path, comment):
+    with soundfile.SoundFile(tmp_path / "own.wav", "w", 8000, 1) as wav:
+        wav.comment = comment
+        wav.write(np.zeros(80))
+    with pytest.raises(UserError, match="its comment"):
+        describe(tmp_path / "own.wav")

@@ -74,8 +74,14 @@ def read_sound(path: Path) -> list[Trace]:
 
 def _fields(comment: str) -> dict[str, str]:
     fields = dict(re.findall(r"(\w+)=(\S+)", comment)) if comment.startswith("insulscope=") else {}
-    if int(fields.get("insulscope", 0)) > _COMMENT_VERSION:
-        raise UserError("a newer insulscope wrote it. Upgrade insulscope.")
+    try:
+        if int(fields.get("insulscope", 0)) > _COMMENT_VERSION:
+            raise UserError("a newer insulscope wrote it. Upgrade insulscope.")
+        Sensor(fields.get("sensor", Sensor.ULTRASOUND))
+        for key in ("rate_hz", "full_scale", "noise_floor_ma"):
+            float(fields.get(key, 0))
+    except ValueError:
+        raise UserError("its comment, which states its unit and rate, is damaged.") from None
     return fields
 
 
