@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 from insulscope.cli import main
 from tests.browser import open_page  # noqa: F401
@@ -16,6 +17,9 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# Even when seeded, Hypothesis mixes in the constants of whichever of our modules are imported,
+# which differs from one parallel run to the next. It has no setting for that.
+providers._get_local_constants = lambda: providers._local_constants
 
 
 @dataclass

@@ -142,7 +142,7 @@ def test_the_page_opens_in_a_browser_and_users_text_stays_text(cli, model, fresh
     assert cli("evaluate", model, fresh, "--out", fresh / "new" / "r.html").status == 0
     page = open_page(fresh / "new" / "r.html")
     assert page.locator("h2").all_inner_texts()[:3] == ["perforated", "contaminated", "condition"]
-    assert (page.locator("img").count(), page.locator("script").count()) == (6, 0)
+    assert (page.locator("img").count(), page.locator("script").count()) == (7, 0)
     page.get_by_text("By material").first.click()
     assert page.locator("details").first.get_by_role("cell", name=HOSTILE).is_visible()
 
