@@ -12,13 +12,9 @@ from insulscope.recordings.names import (
     words,
 )
 from insulscope.recordings.traces import ReadOptions, Trace
-from insulscope.sensors import LOWEST_ULTRASOUND_RATE_HZ, Sensor
+from insulscope.sensors import LOWEST_ULTRASOUND_RATE_HZ, Sensor, StreamFormat
 from insulscope.validity import SILENT_RMS
 
-# Twice the mains frequency, and a little over.
-LOWEST_LEAKAGE_RATE_HZ = 125
-LOWEST_HETERODYNE_RATE_HZ = 7_990
-HIGHEST_RATE_HZ = 10e6
 _SHOWN_CHANNELS = 8
 
 
@@ -106,26 +102,13 @@ def choose_sensor(trace: Trace, rate_hz: float, options: ReadOptions) -> Sensor:
 
 
 def _check_rate(sensor: Sensor, rate_hz: float) -> None:
-    rate = (
-        f"its rate of {rate_hz:,.6g} Hz" if rate_hz < 1e6 else f"its rate of {rate_hz / 1e6:g} MHz"
-    )
     if sensor is Sensor.ULTRASOUND and rate_hz < LOWEST_ULTRASOUND_RATE_HZ:
         raise UserError(
-            f"{rate} is too low for ultrasound. For the audible output of an ultrasound gun, give "
-            "--sensor heterodyne; for a time-expanded file, the true rate with --rate; for a "
-            "current, --sensor leakage."
+            f"its rate of {rate_hz:,.6g} Hz is too low for ultrasound. For the audible output of "
+            "an ultrasound gun, give --sensor heterodyne; for a time-expanded file, the true rate "
+            "with --rate; for a current, --sensor leakage."
         )
-    lowest_hz = LOWEST_LEAKAGE_RATE_HZ if sensor is Sensor.LEAKAGE else LOWEST_HETERODYNE_RATE_HZ
-    if rate_hz < lowest_hz:
-        raise UserError(
-            f"{rate} is too low for {sensor}, which needs {lowest_hz:,} Hz. "
-            "If that rate is wrong, as when times are not in seconds, give --rate."
-        )
-    if rate_hz > HIGHEST_RATE_HZ:
-        raise UserError(
-            f"{rate} is over the limit of {HIGHEST_RATE_HZ / 1e6:g} MHz. "
-            "Record for longer at a lower rate or, if that rate is wrong, give --rate."
-        )
+    StreamFormat(sensor, rate_hz).require_usable_rate()
 
 
 def _is_whole_numbers(trace: Trace) -> bool:
