@@ -3,12 +3,12 @@
 import tempfile
 from pathlib import Path
 
+from insulscope.files import write_whole
 from insulscope.models import demo_path, load_model
 from insulscope.models.description import card_text
 from insulscope.sensors import Sensor
 from insulscope.simulator import design, write_dataset
 from insulscope_host.datasets import load_dataset
-from insulscope_host.training.model_files import write_model
 from insulscope_host.training.workflow import prepare
 
 
@@ -25,7 +25,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch) / "simulator"
             write_dataset(folder, recordings)
-            write_model(demo_path(sensor), prepare(load_dataset(folder)).train().content)
+            write_whole(demo_path(sensor), prepare(load_dataset(folder)).train().content)
         print(card_text(load_model(demo_path(sensor))), end="\n\n")
 
 

@@ -1,11 +1,11 @@
 """Reports on data folders: a page for planners, and CSV and GeoJSON for other systems."""
 
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from insulscope.errors import UserError
+from insulscope.files import write_whole
 from insulscope.report.assessment import Assessment, Missed, assess, missed
 from insulscope.report.exports import to_csv, to_geojson
 from insulscope.report.rules import DEFAULT_RULES, read_rules
@@ -39,12 +39,5 @@ def write_report(
         text = to_html(archive, *found, rules)
     else:
         text = (to_csv if suffix == ".csv" else to_geojson)(archive, *found)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    draft = out.with_name(f".{os.urandom(8).hex()}.part")
-    try:
-        draft.write_bytes(text.encode("utf-8", "replace"))
-        draft.replace(out)
-    except OSError as error:
-        draft.unlink(missing_ok=True)
-        raise UserError(f"Cannot write {out}: {error.strerror}.") from None
+    write_whole(out, text.encode("utf-8", "replace"))
     return found

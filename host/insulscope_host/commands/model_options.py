@@ -38,11 +38,11 @@ def prepare_job(arguments: argparse.Namespace, architecture: str, choices: Train
 
 def finish(job: Job, arguments: argparse.Namespace) -> int:
     """Make the model, write it, and print its card."""
+    from insulscope.files import write_whole
     from insulscope.models import Model
     from insulscope.models.description import card_json, card_text
-    from insulscope_host.training.model_files import write_model
 
     model = Model(job.train().content, str(arguments.out))
-    write_model(arguments.out, model.content)
+    write_whole(arguments.out, model.content)
     print(card_json(model) if arguments.json else card_text(model))
     return 0

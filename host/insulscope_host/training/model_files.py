@@ -1,4 +1,4 @@
-"""Writes a model file whole or not at all, and never over anything but another model."""
+"""Keeps a model file from being written over anything but another model."""
 
 import os
 from pathlib import Path
@@ -19,17 +19,3 @@ def check_destination(path: Path) -> None:
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise UserError(f"Cannot write in {folder}. Choose another place with --out.")
-
-
-def write_model(path: Path, content: bytes) -> None:
-    """Replace the file in one step, so that an interruption leaves the old one."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
-    try:
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
