@@ -24,7 +24,7 @@ test: .venv/dev.done micropython
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 test-arm: .venv/flash.done
-	@$(BIN)/python -m tests.deploy.arm
+	@$(BIN)/python -m tests.host.deploy.arm
 
 lint: .venv/dev.done
 	$(BIN)/ruff check .

@@ -7,9 +7,9 @@ import numpy as np
 
 from benchmarks.measure import SHARED_DATA, Figure
 from insulscope.detectors import discharge
-from insulscope.inspection import Request, inspect_file
+from insulscope.inspection.batch import Request, inspect_file
 from insulscope.recordings import ReadOptions
-from tests.signal.sounds import buzz, clicks, hiss, judge
+from tests.detectors.sounds import buzz, clicks, hiss, judge
 
 MINUTES = 10
 

@@ -18,7 +18,7 @@ from insulscope.pipeline import Pipeline
 from insulscope.sensors import Sensor
 from insulscope.simulator import LeakageScene, Scene, UltrasoundScene, design, write_dataset
 from insulscope.summary import summarise
-from insulscope.windowing import Windower
+from insulscope.windows.windowing import Windower
 from insulscope_host.architectures import load_architecture
 from insulscope_host.architectures.base import TrainingOptions
 from insulscope_quantize.export import to_int8

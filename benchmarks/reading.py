@@ -14,7 +14,7 @@ import soundfile
 from benchmarks.measure import Figure, interleaved_seconds
 from insulscope.recordings import open_recording, write_recording
 from insulscope.sensors import Sensor, StreamFormat
-from insulscope.windowing import batch_samples
+from insulscope.windows.windowing import batch_samples
 
 SOUND = StreamFormat(Sensor.ULTRASOUND, 384_000)
 CSV_ROWS = 10_000_000

@@ -17,11 +17,12 @@ from unittest import mock
 import numpy as np
 
 from benchmarks.measure import Figure
-from insulscope.demo.rig import Rig, SignalClock, connect
-from insulscope.service.channel import Channel
+from insulscope.cli.demo.crew import ScriptedCrew, SignalClock, connect
+from insulscope.service.channel import SensorChannel
 from insulscope.service.loop import Service
 from insulscope.settings import Leakage, Settings, load_settings
-from insulscope.sources import Block, open_source
+from insulscope.sources.base import Block
+from insulscope.sources.opening import open_source
 from insulscope.store import Store
 from insulscope_handheld import phases, protocol
 from tests.service.crew import CURRENT, SOUND, Tape, current, discharge
@@ -99,7 +100,7 @@ def latency(folder: Path) -> Iterator[Figure]:
     devices = [Microphone(folder / "microphone"), Mcc(folder / "daq")]
     config = folder / "settings.toml"
     config.write_text('data = "data"\n' + MODELS + toml(*devices), encoding="utf-8")
-    settings, unsent, delays_ms, handle = load_settings(config), [], [], Channel.handle
+    settings, unsent, delays_ms, handle = load_settings(config), [], [], SensorChannel.handle
 
     def timed_handle(channel, event):
         messages = handle(channel, event)
@@ -110,7 +111,7 @@ def latency(folder: Path) -> Iterator[Figure]:
     with ExitStack() as stack:
         environment = devices[0].environment | devices[1].environment
         stack.enter_context(mock.patch.dict(os.environ, environment))
-        stack.enter_context(mock.patch.object(Channel, "handle", timed_handle))
+        stack.enter_context(mock.patch.object(SensorChannel, "handle", timed_handle))
         sources = [stack.enter_context(open_source(table)) for table in settings.inputs]
         wire, cable = connect(stack)
         write = wire.write
@@ -122,7 +123,7 @@ def latency(folder: Path) -> Iterator[Figure]:
 
         wire.write = timed_write
         service = stack.enter_context(Service(settings, sources, wire))
-        rig, start_s = Rig(service, cable, SignalClock()), time.monotonic()
+        rig, start_s = ScriptedCrew(service, cable, SignalClock()), time.monotonic()
 
         def crew_is_done():
             rig.clock.ms = round(1000 * (time.monotonic() - start_s))
@@ -191,7 +192,7 @@ def shift(folder: Path) -> Iterator[Figure]:
     ]
     with ExitStack() as stack:
         wire, cable = connect(stack)
-        rig = Rig(stack.enter_context(Service(settings, tapes, wire, clock)), cable, clock)
+        rig = ScriptedCrew(stack.enter_context(Service(settings, tapes, wire, clock)), cable, clock)
         for stop in range(1, SHIFT_HOURS * SAVES_AN_HOUR + 1):
             rig.press("a", "a")
             assert rig.handheld.phase == phases.SAVED

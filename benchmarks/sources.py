@@ -11,7 +11,8 @@ from unittest import mock
 
 from benchmarks.measure import Figure
 from insulscope.settings import Leakage, Sound
-from insulscope.sources import Block, Fault, open_source
+from insulscope.sources.base import Block, SourceFault
+from insulscope.sources.opening import open_source
 from tests.sources.devices import STATES, Mcc, Microphone, Ni
 from tests.sources.watch import Watch
 
@@ -22,7 +23,7 @@ _COST_S = 10
 
 
 def _is_trouble(event: object) -> bool:
-    return isinstance(event, Fault) or (isinstance(event, Block) and event.railed)
+    return isinstance(event, SourceFault) or (isinstance(event, Block) and event.railed)
 
 
 def _wait(seen: Watch, seconds: float) -> None:

@@ -13,8 +13,8 @@ import numpy as np
 
 from benchmarks.baselines.textbook import RATE_HZ, textbook_chain
 from benchmarks.measure import Figure, interleaved_seconds
-from insulscope.arrays import Floats
-from insulscope.inspection import Request, inspect_file
+from insulscope._util.arrays import Floats
+from insulscope.inspection.batch import Request, inspect_file
 from insulscope.models import models_for
 from insulscope.pipeline import Pipeline
 from insulscope.recordings import ReadOptions, write_recording

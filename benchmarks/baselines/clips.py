@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from insulscope.models import Model
-from insulscope.models.sureness import leanings
+from insulscope.models.confidence import labels_of
 from insulscope.pipeline import Pipeline
 from insulscope.recordings import open_recording
 from insulscope.sensors import StreamFormat
@@ -46,7 +46,7 @@ def model_votes(model: Model, clip: Clip) -> np.ndarray:
     """Return (window, target) votes, for the windows that are valid, sure or not."""
     runs = [np.transpose([each.votes for each in run]) for run in model_ballots(model, clip)]
     votes = np.concatenate(runs)
-    return leanings(votes[votes[:, 0] != NO_VOTE])
+    return labels_of(votes[votes[:, 0] != NO_VOTE])
 
 
 def window_errors(target: Target, index: int, clips: list[Clip], votes: list[np.ndarray]) -> float:

@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 from benchmarks.baselines.clips import Clip
 from insulscope.frontends import FrontEnd
-from insulscope.windowing import Windower
+from insulscope.windows.windowing import Windower
 from insulscope_host.datasets import Target
 
 

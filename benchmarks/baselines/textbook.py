@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import fft, signal
 
-from insulscope.arrays import Floats
+from insulscope._util.arrays import Floats
 
 RATE_HZ = 384_000
 WINDOW_SAMPLES = 19_200

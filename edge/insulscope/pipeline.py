@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from insulscope.arrays import Floats
+from insulscope._util.arrays import Floats
 from insulscope.detectors.arcing import ArcingDetector
 from insulscope.detectors.sound import SoundDetectors
 from insulscope.dsp.envelopes import wide_band_pooling
 from insulscope.dsp.mains import nominal_hz
-from insulscope.measurements import LeakageMeter, SoundMeter
 from insulscope.sensors import Sensor, StreamFormat
-from insulscope.voting import Ballots, Check, Judge, Voter
-from insulscope.windowing import Run, Windower
+from insulscope.voting import Ballots, Check, Voter, VoterFactory
 from insulscope.windows import LeakageWindows
+from insulscope.windows.measurements import LeakageMeter, SoundMeter
+from insulscope.windows.windowing import Run, Windower
 from insulscope_handheld.double_check import NO_VOTE
 
 
@@ -31,7 +31,7 @@ class Pipeline:
     """The detectors of one stream's sensor, and any models, fed in blocks of any length."""
 
     def __init__(
-        self, stream: StreamFormat, models: Sequence[Judge] = (), mains_hz: int | None = None
+        self, stream: StreamFormat, models: Sequence[VoterFactory] = (), mains_hz: int | None = None
     ) -> None:
         """Raise UserError if the stream's rate or a model does not suit."""
         self.stream = stream

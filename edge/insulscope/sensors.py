@@ -1,28 +1,50 @@
-"""What a stream of samples is, whether it comes from a file, a device or the simulator."""
+"""What a stream of samples is, from a file, a device or the simulator, and when it is valid."""
 
 import math
 from dataclasses import dataclass
 from enum import StrEnum
 
 from insulscope.errors import UserError
+from insulscope_handheld import vocabulary
 
 # The ultrasound bands start at 20 kHz, so a 48 kHz sound card cannot hold enough of them.
 LOWEST_ULTRASOUND_RATE_HZ = 64_000
 SOUND_WINDOW_S = 0.05
 LEAKAGE_WINDOW_S = 2.0
+NOMINAL_MAINS_HZ = (50, 60)
+
+# A sample at this share of full scale is on the rail.
+RAIL_SHARE = 0.999
+# A window with more than this share of its samples on the rail is clipped.
+CLIPPED_SHARE = 0.01
+# Just under one count of a 16-bit input, which a muted one may dither by.
+SILENT_RMS = 2.8e-5
+# Oscilloscopes write 9.9e37 for a sample that they could not take.
+LARGEST_SAMPLE = 1e12
 
 
 class Sensor(StrEnum):
     """Sound is in fractions of full scale, and leakage in milliamperes."""
 
-    ULTRASOUND = "ultrasound"
-    HETERODYNE = "heterodyne"
-    LEAKAGE = "leakage"
+    ULTRASOUND = vocabulary.ULTRASOUND
+    HETERODYNE = vocabulary.HETERODYNE
+    LEAKAGE = vocabulary.LEAKAGE
 
     @property
     def window_s(self) -> float:
         """The length of signal that gets one vote."""
         return LEAKAGE_WINDOW_S if self is Sensor.LEAKAGE else SOUND_WINDOW_S
+
+
+class Status(StrEnum):
+    """The state of a window or of a whole recording."""
+
+    OK = vocabulary.OK
+    SILENT = vocabulary.SILENT
+    CLIPPED = vocabulary.CLIPPED
+    MISSING_SAMPLES = vocabulary.MISSING_SAMPLES
+    NO_CURRENT = vocabulary.NO_CURRENT
+    TOO_SHORT = vocabulary.TOO_SHORT
 
 
 RATE_RANGE_HZ = {

@@ -1,12 +1,22 @@
 """What detectors and models have in common: each answers its questions with a vote a window."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NotRequired, Protocol, TypedDict
 
-from insulscope.arrays import Floats
+from insulscope._util.arrays import Floats
 from insulscope.sensors import StreamFormat
 from insulscope.windows import Windows
 from insulscope_handheld.double_check import DoubleCheck
+
+
+class Finding(TypedDict):
+    """One detector's or target's answer."""
+
+    verdict: str
+    likely: str | None
+    votes: dict[str, int]
+    normal: str | None
+    simulated: NotRequired[bool]
 
 
 @dataclass(frozen=True)
@@ -50,7 +60,7 @@ class Voter(Protocol):
         """Return the ballots of each check, in order."""
 
 
-class Judge(Protocol):
+class VoterFactory(Protocol):
     """A loaded model, which can serve many streams."""
 
     def voter(self, stream: StreamFormat) -> Voter:

@@ -10,8 +10,9 @@ from insulscope_handheld.double_check import (
     name_of,
 )
 from insulscope_handheld.holes import spoiling_cause
-from insulscope_handheld.protocol import OK, CheckInfo, Fault, Pattern, Result, SensorInfo, Window
+from insulscope_handheld.protocol import CheckInfo, Fault, Pattern, Result, SensorInfo, Window
 from insulscope_handheld.ticks import since
+from insulscope_handheld.vocabulary import LEAKAGE, OK
 
 # How long after a window was due its absence is shown, and a timed measurement gives it up.
 LATE_MS = 1000
@@ -23,7 +24,7 @@ LOST_WINDOWS = "part of the signal was lost"
 DEAF = "probe check failed"
 
 
-class Check:
+class CheckState:
     """One announced check and its double check."""
 
     def __init__(self, info: CheckInfo, labels: list[str]) -> None:
@@ -68,7 +69,7 @@ class Check:
 class Channel:
     """One sensor. `result` is set once a timed measurement has frozen, and nothing moves then."""
 
-    def __init__(self, info: SensorInfo, checks: list[Check], now_ms: int) -> None:
+    def __init__(self, info: SensorInfo, checks: list[CheckState], now_ms: int) -> None:
         self.info = info
         self.checks = checks
         self.simulated = info.simulated or any(check.info.simulated for check in checks)
@@ -189,7 +190,7 @@ class Channel:
         self.window = window
         kept = self.alarms if self.timed else []
         self.alarms = kept + [alarm for alarm in window.alarms if alarm not in kept]
-        self.level = window.peak_ma if self.info.sensor == "leakage" else window.level_db
+        self.level = window.peak_ma if self.info.sensor == LEAKAGE else window.level_db
         self.rms_ma = window.rms_ma
         if self.timed and window.status == OK and window.rms_ma is not None:
             self.square_sum += window.rms_ma**2

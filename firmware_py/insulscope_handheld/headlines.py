@@ -1,5 +1,7 @@
 """One headline from a sensor's verdicts, worded alike on the handheld and in reports."""
 
+from insulscope_handheld.vocabulary import OK
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -41,7 +43,7 @@ def condition(perforated: bool, contaminated: bool) -> str:
 
 
 def headline(
-    answers: "Sequence[Answer]", status: str = "ok", alarms: "Sequence[str]" = ()
+    answers: "Sequence[Answer]", status: str = OK, alarms: "Sequence[str]" = ()
 ) -> Headline:
     """Return the most urgent thing said. One check's normal label never cancels another's."""
     said: dict[str, list[str]] = {kind: [] for kind in KINDS}
@@ -56,7 +58,7 @@ def headline(
         findings.remove("contaminated")
         findings.insert(0, condition(True, True))
     findings += [("RMS" if alarm == "rms" else alarm) + " over limit" for alarm in alarms]
-    if status != "ok":
+    if status != OK:
         said[INVALID].append(status)
         said[INCONCLUSIVE].clear()
     for kind in KINDS[:-1]:

@@ -1,8 +1,9 @@
 """The handheld's end of the link: hello, heartbeat and setup, so that either end may reboot."""
 
 from insulscope_handheld import protocol
-from insulscope_handheld.channel import Channel, Check
+from insulscope_handheld.channel import Channel, CheckState
 from insulscope_handheld.ticks import since
+from insulscope_handheld.vocabulary import LEAKAGE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -68,7 +69,7 @@ class Link:
     def _take_state(self, state: protocol.State, now_ms: int) -> None:
         is_new = self.state is None or state.measurement != self.state.measurement
         for channel in self.channels:
-            channel.deaf = state.probe_failed and channel.info.sensor != "leakage"
+            channel.deaf = state.probe_failed and channel.info.sensor != LEAKAGE
             if is_new:
                 channel.restart(now_ms, timed=False)
         self.state = state
@@ -116,7 +117,7 @@ class Setup:
 
     def __init__(self) -> None:
         self.frames = 0
-        self.sensors: list[tuple[protocol.SensorInfo, list[Check]]] = []
+        self.sensors: list[tuple[protocol.SensorInfo, list[CheckState]]] = []
         self.check: protocol.CheckInfo | None = None
         self.labels: list[str] = []
 
@@ -142,5 +143,5 @@ class Setup:
             return not labels
         if (check.normal or 0) >= len(labels):
             return False
-        self.sensors[-1][1].append(Check(check, labels))
+        self.sensors[-1][1].append(CheckState(check, labels))
         return True

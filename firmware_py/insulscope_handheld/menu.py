@@ -1,6 +1,7 @@
 """The menus, as data: each entry is its text, what it does, and with which value."""
 
-from insulscope_handheld.protocol import CENTRES_KHZ, DISTANCES_M, OTHER_SOURCES, WEATHERS
+from insulscope_handheld.protocol import CENTRES_KHZ, DISTANCES_M, OTHER_SOURCES
+from insulscope_handheld.vocabulary import WEATHERS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

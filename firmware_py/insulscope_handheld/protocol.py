@@ -16,6 +16,7 @@ from insulscope_handheld.fields import (
     whole,
 )
 from insulscope_handheld.frames import Decoder, encode
+from insulscope_handheld.vocabulary import OK, SENSORS
 
 __all__ = ["Decoder", "Record", "encode"]
 
@@ -48,13 +49,10 @@ MOST_CHECKS = 8
 MOST_LABELS = 32
 MOST_BARS = 48
 
-OK = "ok"
-SENSORS = ("ultrasound", "heterodyne", "leakage")
 MODES = ("live", "timed", "probe_check", "probe_baseline", "shutdown")
 MOVES = ("next", "previous", "skip", "unplanned")
 ALARMS = ("peak", "rms")
 DISTANCES_M = (1, 2, 3, 5, 8, 12, 20, 30)
-WEATHERS = ("dry", "humid", "fog", "rain", "snow", "ice")
 CENTRES_KHZ = (20, 25, 30, 35, 40, 50, 60, 80)
 OTHER_SOURCES = ("lamp", "transformer", "loose hardware", "other")
 

@@ -4,6 +4,7 @@ import math
 
 from insulscope_handheld import headlines, phases, protocol, rows
 from insulscope_handheld.rows import row
+from insulscope_handheld.vocabulary import LEAKAGE, OK
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -94,7 +95,7 @@ def _work(app: "Handheld", state: protocol.State) -> "list[Row]":
     alerts, others = _alerts(app, state), _other_sensors(app)
     channel, view = app.channel, VIEWS[app.view]
     # A fault shows its cause whichever view was picked.
-    fault = channel.status != protocol.OK and not channel.result
+    fault = channel.status != OK and not channel.result
     if view == "verdict" or fault:
         body = _verdict(app, state, len(alerts + others))
     elif view == "pattern":
@@ -127,7 +128,7 @@ def _other_sensors(app: "Handheld") -> "list[Row]":
         if other is not app.channel:
             news = _headline(other)
             words = news.detail if news.kind == headlines.INVALID else news.title
-            name = "leak" if other.info.sensor == "leakage" else "sound"
+            name = "leak" if other.info.sensor == LEAKAGE else "sound"
             kind = rows.ALERT if news.kind in headlines.URGENT else rows.LINE
             lines.append(row(kind, f"▼{name}: {words}"))
     return lines
@@ -175,7 +176,7 @@ def _meter(channel: "Channel") -> "Row":
     level, held = channel.level, channel.held_level
     if level is None or held is None:
         return row(rows.METER, numbers=(0, 0))
-    if channel.info.sensor == "leakage":
+    if channel.info.sensor == LEAKAGE:
         shares = [
             math.log10(max(each, METER_FLOOR_MA) / METER_FLOOR_MA) / METER_DECADES
             for each in (level, held)

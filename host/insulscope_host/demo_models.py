@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from insulscope.files import write_whole
+from insulscope._util.files import write_whole
 from insulscope.models import demo_path, load_model
 from insulscope.models.description import card_text
 from insulscope.sensors import Sensor

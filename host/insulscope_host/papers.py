@@ -9,8 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from insulscope.cli.options import add_seed, positive_integer, positive_number
 from insulscope.models import Model
-from insulscope.options import add_seed, positive_integer, positive_number
 from insulscope.sensors import Sensor
 from insulscope.simulator import design, write_dataset
 from insulscope_host.architectures.base import TrainingOptions

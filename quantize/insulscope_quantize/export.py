@@ -6,7 +6,7 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from insulscope.arrays import Floats
+from insulscope._util.arrays import Floats
 from insulscope.errors import UserError
 from insulscope.models import container
 from insulscope.models.card import Card

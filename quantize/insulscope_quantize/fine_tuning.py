@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from insulscope.arrays import Floats
+from insulscope._util.arrays import Floats
 from insulscope_quantize.framework import keras, tf
 
 _PASSES_A_ROUND, _BATCH = 3, 32

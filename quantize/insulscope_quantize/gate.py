@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from insulscope.arrays import Floats
+from insulscope._util.arrays import Floats
 from insulscope.models.runtime import Int8Network
 from insulscope_quantize.export import QuantizationError, to_int8
 from insulscope_quantize.fine_tuning import quantization_aware

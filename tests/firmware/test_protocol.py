@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from insulscope.sensors import Sensor
-from insulscope.status import Status
+from insulscope.sensors import Sensor, Status
 from insulscope.voting import Check
 from insulscope_handheld import protocol
 from insulscope_handheld.fields import LARGEST_NUMBER, RECORDS

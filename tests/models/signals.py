@@ -1,7 +1,7 @@
 import numpy as np
 
-from insulscope.models.sureness import leanings
-from insulscope.windowing import Windower
+from insulscope.models.confidence import labels_of
+from insulscope.windows.windowing import Windower
 
 
 def features_of(front_end, stream, samples, block=None):
@@ -14,7 +14,7 @@ def features_of(front_end, stream, samples, block=None):
 def votes_of(model, stream, samples):
     """Return (target, window) votes, sure or not."""
     features = features_of(model.card.front_end, stream, samples)
-    return leanings(np.array([ballots.votes for ballots in model.ballots(features)]))
+    return labels_of(np.array([ballots.votes for ballots in model.ballots(features)]))
 
 
 def current(seconds, rate_hz, peak_ma=1.0, third=0.1, mains_hz=50.0, seed=0):

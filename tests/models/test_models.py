@@ -18,8 +18,8 @@ from insulscope.models.runtime import Int8Network
 from insulscope.sensors import Sensor, StreamFormat
 from insulscope.simulator import LeakageScene, UltrasoundScene
 from insulscope_handheld.double_check import UNFAMILIAR
+from tests.detectors.sounds import hiss, times, train
 from tests.models.signals import votes_of
-from tests.signal.sounds import hiss, times, train
 
 BUNDLED = (Sensor.ULTRASOUND, Sensor.LEAKAGE)
 REAL = StreamFormat(Sensor.ULTRASOUND, 384_000)

@@ -9,8 +9,8 @@ import pytest
 import soundfile
 
 from insulscope.pipeline import Pipeline
+from insulscope.plots.evidence import exhibit
 from insulscope.report import page
-from insulscope.report.exhibits import exhibit
 from insulscope.simulator import HeterodyneScene, LeakageScene, UltrasoundScene
 from insulscope.store import Asset, Reading, Store
 from insulscope.store.snapshot import copy

@@ -6,12 +6,12 @@ from functools import cache
 
 import numpy as np
 
-from insulscope.demo.rig import Rig, SignalClock, connect
+from insulscope.cli.demo.crew import ScriptedCrew, SignalClock, connect
 from insulscope.sensors import Sensor, StreamFormat
 from insulscope.service.loop import Service
 from insulscope.settings import Leakage, Settings, Sound
 from insulscope.simulator import LeakageScene, UltrasoundScene
-from insulscope.sources import Block, Opened
+from insulscope.sources.base import Block, Opened
 from insulscope.sources.paced import PacedSource
 from insulscope.store import Asset, Store
 from insulscope_handheld import protocol
@@ -75,7 +75,7 @@ class Tape(PacedSource):
         raise AssertionError("a tape has no end")
 
 
-class Crew(Rig):
+class Crew(ScriptedCrew):
     """`sent` has every message that reached the cable, and `passes` can lose them both ways."""
 
     def __init__(

@@ -19,7 +19,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import numpy as np
 
 from insulscope.errors import UserError
-from insulscope.service.link import Link
+from insulscope.service.link import HandheldLink
 from insulscope.store import Asset, Store
 from insulscope_handheld import protocol
 from tests.service.crew import Crew, quiet
@@ -33,7 +33,7 @@ def digest(blocks):
 
 def work(folder, pipe):
     """Measure, save and move on for ever, and report each acknowledgement before it is sent."""
-    send, rng = Link.send, np.random.default_rng()
+    send, rng = HandheldLink.send, np.random.default_rng()
 
     def report(link, *messages, **more):
         for reply in messages:
@@ -42,7 +42,7 @@ def work(folder, pipe):
                 os.write(pipe, json.dumps(facts).encode() + b"\n")
         send(link, *messages, **more)
 
-    Link.send = report
+    HandheldLink.send = report
     crew = Crew(folder, route=None)
     while True:
         # No two measurements may share an evidence file.

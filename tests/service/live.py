@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from insulscope.demo.rig import PseudoTerminal
+from insulscope.cli.demo.crew import PseudoTerminal
 from insulscope_handheld.app import Handheld
 from insulscope_handheld.channel import NO_SIGNAL
 from insulscope_handheld.console import ConsoleBoard

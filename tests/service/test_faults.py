@@ -11,7 +11,7 @@ import pytest
 
 from insulscope.errors import UserError
 from insulscope.settings import Alarms
-from insulscope.sources import Fault, Gap, Opened
+from insulscope.sources.base import Gap, Opened, SourceFault
 from insulscope_handheld import phases, protocol
 from tests.service.crew import CURRENT, SOUND, current, discharge
 
@@ -36,7 +36,7 @@ def statuses(crew):
 def test_a_fault_shows_at_once_and_stands_while_the_other_sensor_goes_on(hire):
     crew = hire(leakage=CURRENT)
     crew.daq.paused = True
-    crew.daq.inject(Fault("DAQ unplugged"))
+    crew.daq.inject(SourceFault("DAQ unplugged"))
     assert crew.sees("DAQ unplugged") <= 0.1
     crew.microphone.signal = discharge()
     crew.switch_handheld_on()

@@ -2,7 +2,7 @@ import contextlib
 import subprocess
 import time
 
-from insulscope.demo.rig import PseudoTerminal, SignalClock, connect
+from insulscope.cli.demo.crew import PseudoTerminal, SignalClock, connect
 from insulscope.service.loop import Service
 from insulscope.settings import Settings, Sound
 from insulscope.store import Store

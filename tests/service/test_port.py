@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 import serial
 
-from insulscope.demo.rig import PseudoTerminal, connect
+from insulscope.cli.demo.crew import PseudoTerminal, connect
 from insulscope.service import port
 from insulscope.service.link import greet
 from insulscope_handheld import protocol

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from insulscope.sources import Fault, Opened
+from insulscope.sources.base import Opened, SourceFault
 from tests.service.crew import CURRENT, SOUND, discharge, quiet
 
 CHECK = ["Probe check", "Check the probe"]
@@ -97,6 +97,6 @@ def test_a_poor_reading_never_becomes_the_baseline(crew, signal, why):
 def test_a_check_with_no_signal_ends_with_the_cause(crew, hire):
     crew.microphone.paused = True
     assert outcome(crew, CHECK) == (False, "No reading: no signal")
-    crew.microphone.inject(Fault("microphone not found"))
+    crew.microphone.inject(SourceFault("microphone not found"))
     assert outcome(crew, CHECK) == (False, "No reading: microphone not found")
     assert outcome(hire(sound=None, leakage=CURRENT), CHECK)[1] == "This probe has no microphone."

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from insulscope.sources import Fault, Gap, Opened
+from insulscope.sources.base import Gap, Opened, SourceFault
 from insulscope.store import Asset, Store
 from insulscope_handheld import phases, protocol
 from tests.service.crew import CURRENT, SOUND, discharge, quiet
@@ -71,7 +71,7 @@ def test_lost_samples_stay_a_hole_in_the_evidence(crew):
 
 def test_a_measurement_with_no_signal_is_saved_as_that(crew):
     crew.microphone.paused = True
-    crew.microphone.inject(Fault("microphone not found"))
+    crew.microphone.inject(SourceFault("microphone not found"))
     crew.press("a", "a")
     [reading] = crew.saved()[0].readings
     assert (reading.status, reading.evidence) == ("microphone not found", "")
@@ -135,7 +135,7 @@ def test_a_slow_commit_stalls_nothing_and_is_acknowledged_only_when_done(crew, m
     crew.press("a")
     with monkeypatch.context() as patch:
         patch.setattr(Store, "save", slow_save)
-        patch.setattr(crew.service.clerk, "catch_up", lambda: None)
+        patch.setattr(crew.service.worker, "catch_up", lambda: None)
         patch.setattr("insulscope.service.session.SLOW_DISK_S", 0)
         before = len(crew.windows())
         crew.start("a")

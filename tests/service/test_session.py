@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from insulscope.errors import UserError
-from insulscope.listening import Headphones
 from insulscope.models import demo_model, load_model
 from insulscope.sensors import Sensor
 from insulscope.settings import Alarms
-from insulscope.settings.schema import Handheld
+from insulscope.settings.schema import HandheldSettings
+from insulscope.sources.listening import Headphones
 from insulscope.store import Asset, Store
 from insulscope_handheld import phases, protocol
 from tests.service.crew import CURRENT, SOUND, current, discharge, quiet
@@ -169,7 +169,7 @@ def test_more_checks_than_the_handheld_holds_are_refused_at_the_start(hire, tmp_
 def test_shutdown_runs_the_sites_command_and_says_so_if_the_pi_stays_on(hire, tmp_path):
     mark = tmp_path / "off"
     touch = (sys.executable, "-S", "-c", f"open({str(mark)!r}, 'w')")
-    crew = hire(handheld=Handheld(power_off_command=touch))
+    crew = hire(handheld=HandheldSettings(power_off_command=touch))
     crew.choose(SHUT_DOWN)
     assert (crew.handheld.phase, mark.exists()) == (phases.SHUTDOWN, True)
     crew.microphone.paused = True
@@ -178,7 +178,7 @@ def test_shutdown_runs_the_sites_command_and_says_so_if_the_pi_stays_on(hire, tm
 
 @pytest.mark.parametrize("command", [(), ("false",), ("no-such-program",)])
 def test_a_shutdown_that_cannot_happen_returns_to_work(hire, command):
-    crew = hire(handheld=Handheld(power_off_command=command))
+    crew = hire(handheld=HandheldSettings(power_off_command=command))
     crew.choose(SHUT_DOWN)
     crew.sees("cannot shut down", most_s=1)
     assert crew.handheld.phase == phases.LIVE

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 
+from insulscope.cli.overrides import with_sensors
 from insulscope.errors import UserError
 from insulscope.models import demo_path
+from insulscope.models.assignment import models_by_stream
 from insulscope.sensors import Sensor, StreamFormat
 from insulscope.settings import Alarms, Settings, default_text, load_settings
 from insulscope.settings.checking import keys
-from insulscope.settings.models import models_by_stream
-from insulscope.settings.overrides import with_sensors
 
 DAQ = '[leakage]\nsource = "mcc"\nshunt_ohms = 100\n'
 

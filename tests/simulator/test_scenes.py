@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from insulscope.errors import UserError
+from insulscope.sensors import Status
 from insulscope.simulator import HeterodyneScene, LeakageScene, UltrasoundScene
-from insulscope.status import Status
-from insulscope.validity import assess
+from insulscope.windows.validity import assess
 from tests.simulator.signals import samples
 
 SCENES = [UltrasoundScene(6, rate_hz=96_000), HeterodyneScene(3), LeakageScene("iced", air_c=1)]

@@ -3,7 +3,7 @@ import contextlib
 import pytest
 
 from insulscope.settings import Leakage, Sound
-from insulscope.sources import open_source
+from insulscope.sources.opening import open_source
 from tests.sources.watch import Watch
 
 

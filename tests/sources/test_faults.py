@@ -11,8 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from insulscope.sources import Block, Fault, Gap, Opened
-from insulscope.sources.base import QUEUE_S
+from insulscope.sources.base import QUEUE_S, Block, Gap, Opened, SourceFault
 from tests.sources.devices import Mcc, Microphone, Ni
 
 CAUSES = {
@@ -51,7 +50,7 @@ def suffer_every_fault(device, seen):
         pid = driver_pid(seen)
         device.set(state)
         fault = seen.until(
-            lambda e, c=causes: isinstance(e, Fault) and any(w in e.cause for w in c)
+            lambda e, c=causes: isinstance(e, SourceFault) and any(w in e.cause for w in c)
         )
         assert len(fault.cause) <= 64
         if state == "unplugged":
@@ -124,8 +123,8 @@ def test_a_hung_driver_dies_with_its_parent(attach):
     request = {"sensor": "ultrasound", "device": "", "rate_hz": None, "channel": 1, "known": ""}
     script = (
         "import json, sys, time\n"
-        "from insulscope.sources.child import Child\n"
-        "child = Child('microphone', json.loads(sys.argv[1]), 10, None)\n"
+        "from insulscope.sources.driver_process import DriverProcess\n"
+        "child = DriverProcess('microphone', json.loads(sys.argv[1]), 10, None)\n"
         "while not child._opened: time.sleep(0.02)\n"
         "print(child._process.pid, flush=True)\n"
         "time.sleep(60)"

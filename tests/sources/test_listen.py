@@ -8,11 +8,11 @@ import pytest
 
 from insulscope.dsp.heterodyne import DownShifter
 from insulscope.errors import UserError
-from insulscope.listening import Headphones
-from insulscope.listening.playing import centre_from
 from insulscope.recordings import open_recording, write_recording
 from insulscope.sensors import Sensor, StreamFormat
 from insulscope.settings import Listening
+from insulscope.sources.listening import Headphones
+from insulscope.sources.listening.playing import centre_from
 from tests.sources.devices import file_pcm
 
 STREAM = StreamFormat(Sensor.ULTRASOUND, 384_000, 1.0)
@@ -88,9 +88,9 @@ def play_until(headphones, is_done):
 
 
 def test_headphones_are_found_late_retuned_and_given_up_when_they_hang(home, monkeypatch):
-    monkeypatch.setattr("insulscope.listening.headphones.CARDS", home)
+    monkeypatch.setattr("insulscope.sources.listening.headphones.CARDS", home)
     # So only a new card can bring a second look.
-    monkeypatch.setattr("insulscope.listening.headphones._RETRY_S", 300)
+    monkeypatch.setattr("insulscope.sources.listening.headphones._RETRY_S", 300)
 
     def last_pitch_hz():
         return pitch_hz(played(home)[-4800:]) if len(played(home)) else 0

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 
-from insulscope.drivers.frames import DeviceError
-from insulscope.drivers.microphone import choose
-from insulscope.drivers.portaudio import Device
 from insulscope.sensors import Sensor
 from insulscope.settings import Sound
-from insulscope.sources import Block, open_source
+from insulscope.sources.base import Block
+from insulscope.sources.drivers.frames import DeviceError
+from insulscope.sources.drivers.microphone import choose
+from insulscope.sources.drivers.portaudio import Device
+from insulscope.sources.opening import open_source
 from tests.sources.devices import Microphone, file_pcm, sound
 from tests.sources.watch import Watch
 

@@ -6,7 +6,7 @@ from insulscope.recordings import write_recording
 from insulscope.sensors import Sensor, StreamFormat
 from insulscope.settings import Leakage, Sound
 from insulscope.simulator import LeakageScene, UltrasoundScene
-from insulscope.sources import Block, Ended, Gap, Opened
+from insulscope.sources.base import Block, Ended, Gap, Opened
 from insulscope.sources.paced import FileSource, SimulatedSource
 
 

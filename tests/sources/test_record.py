@@ -3,13 +3,13 @@ import io
 import numpy as np
 import pytest
 
-from insulscope.collecting.destination import Destination
-from insulscope.collecting.manifest_text import add_row
-from insulscope.collecting.take import Take
 from insulscope.errors import UserError
 from insulscope.recordings import open_recording, write_recording
 from insulscope.sensors import Sensor
 from insulscope.simulator import UltrasoundScene
+from insulscope.sources.collecting.capture import Capture
+from insulscope.sources.collecting.dataset_writer import DatasetWriter
+from insulscope.sources.collecting.manifest_text import add_row
 from insulscope.sources.paced import SimulatedSource
 from insulscope_host.datasets import load_dataset
 from tests.sources.devices import Mcc, current_ma, file_pcm, sound, toml
@@ -72,7 +72,7 @@ def test_the_meter_shows_on_a_terminal(monkeypatch):
     terminal = io.StringIO()
     terminal.isatty = lambda: True
     monkeypatch.setattr("sys.stderr", terminal)
-    list(Take(SimulatedSource(UltrasoundScene(5)), 0.1).blocks())
+    list(Capture(SimulatedSource(UltrasoundScene(5)), 0.1).blocks())
     assert "0.1 of 0.1 s [####" in terminal.getvalue()
 
 
@@ -132,7 +132,7 @@ def test_what_would_spoil_a_dataset_is_refused_first(tmp_path, specimen, labels,
     write_recording(tmp_path / "a.wav", scene.stream, scene.blocks(0.1))
     (tmp_path / "manifest.csv").write_text(text)
     with pytest.raises(UserError, match=words):
-        Destination(tmp_path, Sensor(sensor), specimen, labels)
+        DatasetWriter(tmp_path, Sensor(sensor), specimen, labels)
     assert (tmp_path / "manifest.csv").read_text() == text
 
 
@@ -142,10 +142,10 @@ def test_a_dataset_of_subfolders_stays_one_and_no_name_is_used_twice(tmp_path):
         scene = UltrasoundScene(seed=seed)
         path = tmp_path / "Corona" / "a.wav"
         if seed:
-            destination = Destination(tmp_path, Sensor.ULTRASOUND, None, ["label=corona"])
+            destination = DatasetWriter(tmp_path, Sensor.ULTRASOUND, None, ["label=corona"])
             path = destination.new_path(scene.stream)
         write_recording(path, scene.stream, scene.blocks(0.1))
     destination.enter(path)
     assert load_dataset(tmp_path).values("label") == ["corona"] * 3
     with pytest.raises(UserError, match="subfolders"):
-        Destination(tmp_path, Sensor.ULTRASOUND, "7", ["label=corona"])
+        DatasetWriter(tmp_path, Sensor.ULTRASOUND, "7", ["label=corona"])

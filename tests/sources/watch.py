@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 
-from insulscope.sources import Block, Fault, Starting
+from insulscope.sources.base import Block, SourceFault, Starting
 
 PATIENCE_S = 30
 
@@ -32,7 +32,9 @@ class Watch:
 
     def fault(self, words=""):
         return self.until(
-            lambda e: isinstance(e, Fault) and not isinstance(e, Starting) and words in e.cause
+            lambda e: (
+                isinstance(e, SourceFault) and not isinstance(e, Starting) and words in e.cause
+            )
         )
 
     def samples(self, blocks):

@@ -1,8 +1,8 @@
 import openpyxl
 import pytest
 
-from insulscope.routes import read_route
 from insulscope.store import Asset, Store
+from insulscope.store.routes import read_route
 from insulscope.store.text import as_csv
 from tests.store.samples import AWKWARD_NAMES, save
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from insulscope.arrays import Flags, Floats
+from insulscope._util.arrays import Flags, Floats
 from insulscope.dsp.envelopes import ENVELOPE_BIN_HZ, LOOK_BACK_STEPS
 from insulscope.windows import SoundWindows
 

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from insulscope.arrays import Floats
+from insulscope._util.arrays import Floats
 from insulscope.detectors.checks import ARCING
 from insulscope.voting import Ballots
 from insulscope.windows import LeakageWindows, Windows

@@ -11,7 +11,7 @@ from functools import cache
 
 import numpy as np
 
-from insulscope.arrays import Doubles, Flags, Floats, Ints, Spectra
+from insulscope._util.arrays import Doubles, Flags, Floats, Ints, Spectra
 from insulscope.dsp.envelopes import ENVELOPE_BIN_HZ, LOOK_BACK_STEPS, LOOK_BACK_WINDOWS
 from insulscope.sensors import SOUND_WINDOW_S
 

@@ -6,7 +6,7 @@ from insulscope.detectors.activity import stands_out
 from insulscope.detectors.checks import ABSENT, ACTIVITY, DISCHARGE, PRESENT
 from insulscope.detectors.discharge import MainsLock
 from insulscope.dsp.envelopes import LOOK_BACK_WINDOWS
-from insulscope.dsp.mains import NOMINAL_MAINS_HZ
+from insulscope.sensors import NOMINAL_MAINS_HZ
 from insulscope.voting import Ballots
 from insulscope.windows import SoundWindows, Windows
 from insulscope_handheld.double_check import NO_VOTE

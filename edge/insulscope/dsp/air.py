@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from insulscope.arrays import Doubles
+from insulscope._util.arrays import Doubles
 
 _REFERENCE_K = 293.15
 _TRIPLE_POINT_K = 273.16

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from insulscope.arrays import Doubles, Floats
+from insulscope._util.arrays import Doubles, Floats
 from insulscope.sensors import SOUND_WINDOW_S, Sensor
 
 STEP_RATE_HZ = 2000

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from insulscope.arrays import Floats, Ints, Spectra
+from insulscope._util.arrays import Floats, Ints, Spectra
 from insulscope.dsp.bands import BAND_WIDTH_HZ, STEP_RATE_HZ, STEPS_PER_WINDOW, band_centres_hz
 from insulscope.sensors import Sensor
 

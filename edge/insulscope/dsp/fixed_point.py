@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from insulscope.arrays import Doubles
+from insulscope._util.arrays import Doubles
 from insulscope.sensors import same_rate
 
 Q15_ONE = 1 << 15

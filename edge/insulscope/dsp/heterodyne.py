@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from insulscope.arrays import Floats
+from insulscope._util.arrays import Floats
 from insulscope.dsp.fixed_point import Q15_ONE, Q15Fir, anti_alias_taps, rate_ratio
 
 AUDIO_RATE_HZ = 48_000

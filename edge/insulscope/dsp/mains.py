@@ -5,9 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from insulscope.arrays import Doubles, Floats
+from insulscope._util.arrays import Doubles, Floats
+from insulscope.sensors import NOMINAL_MAINS_HZ
 
-NOMINAL_MAINS_HZ = (50, 60)
 HIGHEST_HARMONIC = 40
 
 # A generator in a laboratory strays further than a grid.

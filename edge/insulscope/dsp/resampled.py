@@ -7,7 +7,7 @@ empty, down to its rounding, or fill it with images: copies of the audio, locked
 import numpy as np
 from numpy.typing import NDArray
 
-from insulscope.arrays import Doubles, Floats, Ints
+from insulscope._util.arrays import Doubles, Floats, Ints
 
 Spectra = NDArray[np.complex128]
 

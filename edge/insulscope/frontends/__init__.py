@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
-from insulscope.arrays import Floats
+from insulscope._util.arrays import Floats
 from insulscope.sensors import Sensor, StreamFormat
 from insulscope.windows import Windows
 

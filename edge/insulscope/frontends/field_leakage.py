@@ -7,12 +7,12 @@ from typing import cast
 
 import numpy as np
 
-from insulscope.arrays import Floats
+from insulscope._util.arrays import Floats
 from insulscope.dsp.fixed_point import Q15_ONE, WindowResampler, to_q15
-from insulscope.dsp.mains import NOMINAL_MAINS_HZ, nominal_hz
+from insulscope.dsp.mains import nominal_hz
 from insulscope.frontends import Extractor
 from insulscope.frontends.field import FieldFrontEnd
-from insulscope.sensors import StreamFormat
+from insulscope.sensors import NOMINAL_MAINS_HZ, StreamFormat
 from insulscope.windows import LeakageWindows, Windows
 
 # The slowest that holds the third harmonic of 60 Hz, and the fastest that a model asks for.

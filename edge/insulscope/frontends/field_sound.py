@@ -7,13 +7,12 @@ from typing import cast
 
 import numpy as np
 
-from insulscope.arrays import Doubles, Floats
+from insulscope._util.arrays import Doubles, Floats
 from insulscope.dsp.bands import BAND_WIDTH_HZ, band_centres_hz
 from insulscope.dsp.envelopes import ENVELOPE_BIN_HZ, LOOK_BACK_STEPS, WIDE_BAND_EDGES_HZ
-from insulscope.dsp.mains import NOMINAL_MAINS_HZ
 from insulscope.frontends import Extractor
 from insulscope.frontends.field import FieldFrontEnd
-from insulscope.sensors import RATE_RANGE_HZ, Sensor, StreamFormat
+from insulscope.sensors import NOMINAL_MAINS_HZ, RATE_RANGE_HZ, Sensor, StreamFormat
 from insulscope.windows import SoundWindows, Windows
 
 _HARMONICS = 6

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from insulscope.arrays import Doubles, Floats
+from insulscope._util.arrays import Doubles, Floats
 from insulscope.dsp.fixed_point import Q15_ONE, Q15Fir, WindowResampler, to_q15
 from insulscope.frontends import Extractor, FrontEnd
 from insulscope.sensors import StreamFormat

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from insulscope.arrays import Doubles, Floats
+from insulscope._util.arrays import Doubles, Floats
 from insulscope.dsp.fixed_point import Q15_ONE, WindowResampler, to_q15
 from insulscope.frontends import Extractor, FrontEnd
 from insulscope.sensors import StreamFormat, same_rate

@@ -6,13 +6,13 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from insulscope.arrays import Floats
+from insulscope._util.arrays import Floats
 from insulscope.errors import UserError
 from insulscope.frontends import Extractor
 from insulscope.models import container
 from insulscope.models.card import Card
+from insulscope.models.confidence import confident_votes
 from insulscope.models.runtime import Int8Network
-from insulscope.models.sureness import wary_votes
 from insulscope.sensors import StreamFormat
 from insulscope.voting import Ballots, Check, Voter
 from insulscope.windows import Windows
@@ -77,7 +77,7 @@ class Model:
             probabilities = outputs[:, columns]
             # The papers' models have no gate, and take every vote as sure.
             if gate:
-                votes = wary_votes(probabilities, check.normal)
+                votes = confident_votes(probabilities, check.normal)
             else:
                 votes = probabilities.argmax(axis=1).tolist()
             if not all(familiar):

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from insulscope.arrays import Floats
+from insulscope._util.arrays import Floats
 
 try:
     from ai_edge_litert.interpreter import Interpreter

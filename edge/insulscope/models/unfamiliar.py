@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from insulscope.arrays import Flags, Floats
+from insulscope._util.arrays import Flags, Floats
 
 
 @dataclass(frozen=True)

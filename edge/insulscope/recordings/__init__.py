@@ -1,14 +1,14 @@
 """Reads recordings as instruments and people save them, and writes our own."""
 
 from insulscope.recordings.finding import find_recordings
-from insulscope.recordings.opening import Channel, Recording, describe, open_recording
+from insulscope.recordings.opening import ChannelInfo, RecordingFile, describe, open_recording
 from insulscope.recordings.traces import ReadOptions
 from insulscope.recordings.writing import write_recording
 
 __all__ = [
-    "Channel",
+    "ChannelInfo",
     "ReadOptions",
-    "Recording",
+    "RecordingFile",
     "describe",
     "find_recordings",
     "open_recording",

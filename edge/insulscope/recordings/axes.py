@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from insulscope.arrays import Doubles
+from insulscope._util.arrays import Doubles
 from insulscope.recordings.names import SECONDS, is_counter, is_current, is_time, words
 from insulscope.recordings.traces import Chunks, Trace
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from insulscope.arrays import Doubles
+from insulscope._util.arrays import Doubles
 from insulscope.errors import UserError
 from insulscope.recordings.layout import CLOCK, NO_VALUE
 from insulscope.tables.numbers import to_number, why_no_number

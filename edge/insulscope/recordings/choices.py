@@ -12,8 +12,7 @@ from insulscope.recordings.names import (
     words,
 )
 from insulscope.recordings.traces import ReadOptions, Trace
-from insulscope.sensors import LOWEST_ULTRASOUND_RATE_HZ, Sensor, StreamFormat
-from insulscope.validity import SILENT_RMS
+from insulscope.sensors import LOWEST_ULTRASOUND_RATE_HZ, SILENT_RMS, Sensor, StreamFormat
 
 _SHOWN_CHANNELS = 8
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from insulscope.arrays import Doubles
+from insulscope._util.arrays import Doubles
 from insulscope.errors import UserError
 from insulscope.recordings.axes import channels_among
 from insulscope.recordings.layout import (

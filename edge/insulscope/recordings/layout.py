@@ -47,7 +47,7 @@ _VALUES = (Kind.NUMBER, Kind.CLOCK)
 
 
 @dataclass(frozen=True)
-class Layout:
+class TextLayout:
     """How to read the rows of samples."""
 
     separator: str
@@ -107,7 +107,7 @@ def is_mostly_numbers(path: Path) -> bool:
     return numeric >= max(len(lines) / 2, 5)
 
 
-def find_layout(lines: list[str], separator: str | None = None) -> Layout | None:
+def find_layout(lines: list[str], separator: str | None = None) -> TextLayout | None:
     """Return the layout, or None if the lines hold no column of numbers."""
     late_lines = _sample([line for line in lines if line.strip(' \t,;|"')])
     separator = separator or _separator(late_lines)
@@ -133,7 +133,7 @@ def find_layout(lines: list[str], separator: str | None = None) -> Layout | None
     spare = {c: Kind.EMPTY for c in named if c > values[0] and body.get(c) in (None, Kind.EMPTY)}
     width = max(map(len, rows))
     check_channel_count(width)
-    return Layout(
+    return TextLayout(
         separator,
         mark,
         start,

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from insulscope.arrays import Floats
+from insulscope._util.arrays import Floats
 from insulscope.errors import UserError
 from insulscope.recordings.choices import choose_channel, choose_sensor, milliamperes_per_unit
 from insulscope.recordings.formats import blaming, read_traces
@@ -23,7 +23,7 @@ _NO_OPTIONS = ReadOptions()
 
 
 @dataclass(frozen=True)
-class Channel:
+class ChannelInfo:
     """What a file says about one channel. None stands for what it does not say."""
 
     name: str | None
@@ -40,7 +40,7 @@ class Channel:
 
 
 @dataclass(frozen=True)
-class Recording:
+class RecordingFile:
     """One channel of a file: sound in fractions of full scale, or leakage in milliamperes."""
 
     path: Path
@@ -102,7 +102,7 @@ def _samples(trace: Trace) -> int:
     return trace.samples - (unstamped_tail(trace.times) if trace.times else 0)
 
 
-def open_recording(path: Path, options: ReadOptions = _NO_OPTIONS) -> Recording:
+def open_recording(path: Path, options: ReadOptions = _NO_OPTIONS) -> RecordingFile:
     """Open the one channel to judge, or raise a UserError that says which option is needed."""
     path = Path(path)
     with blaming(path):
@@ -139,10 +139,10 @@ def open_recording(path: Path, options: ReadOptions = _NO_OPTIONS) -> Recording:
         trace.simulated,
         trace.noise_floor_ma and trace.noise_floor_ma * abs(factor),
     )
-    return Recording(path, stream, samples, trace, step * factor, timing.gaps)
+    return RecordingFile(path, stream, samples, trace, step * factor, timing.gaps)
 
 
-def describe(path: Path, options: ReadOptions = _NO_OPTIONS) -> list[Channel]:
+def describe(path: Path, options: ReadOptions = _NO_OPTIONS) -> list[ChannelInfo]:
     """Return every channel, or the one that the options name."""
     path, measure_once = Path(path), cache(measure)
     with blaming(path):
@@ -151,7 +151,7 @@ def describe(path: Path, options: ReadOptions = _NO_OPTIONS) -> list[Channel]:
         for trace in traces if options.channel is None else [choose_channel(traces, options)]:
             timing = _timing(trace, measure_once)
             channels.append(
-                Channel(
+                ChannelInfo(
                     trace.title,
                     options.unit or trace.unit,
                     options.rate_hz or timing.rate_hz,

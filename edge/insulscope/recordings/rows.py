@@ -9,10 +9,10 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
-from insulscope.arrays import Doubles, Flags
+from insulscope._util.arrays import Doubles, Flags
 from insulscope.errors import UserError
 from insulscope.recordings.cells import Clock, misread, numbers, times_of_day_s, words_in
-from insulscope.recordings.layout import MAX_LINE_CHARACTERS, Kind, Layout, too_long
+from insulscope.recordings.layout import MAX_LINE_CHARACTERS, Kind, TextLayout, too_long
 from insulscope.tables.numbers import to_number
 
 _CHUNK_CHARACTERS = 1 << 21
@@ -25,7 +25,7 @@ _OVER_RANGE = 9e37
 class RowParser:
     """Reads from the first sample on, a chunk of whole lines at a time."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: TextLayout) -> None:
         # For a file with no time column: how many samples are missing before which rows.
         self.gaps: Counter[int] = Counter()
         self._layout = layout

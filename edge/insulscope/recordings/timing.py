@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from insulscope.arrays import Doubles, Flags, Ints
+from insulscope._util.arrays import Doubles, Flags, Ints
 from insulscope.recordings.traces import Chunks
 
 # With more gaps than this, the stamps show no rate that samples could be missing from.

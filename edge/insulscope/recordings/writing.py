@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from insulscope.arrays import Floats
+from insulscope._util.arrays import Floats
 from insulscope.errors import UserError
 from insulscope.sensors import Sensor, StreamFormat
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from insulscope._util.files import write_whole
 from insulscope.errors import UserError
-from insulscope.files import write_whole
-from insulscope.report.assessment import Assessment, Missed, assess, missed
+from insulscope.report.assessment import AssetAssessment, Missed, assess, missed
 from insulscope.report.exports import to_csv, to_geojson
 from insulscope.report.rules import DEFAULT_RULES, read_rules
 from insulscope.store.archive import read_archive
@@ -20,7 +20,7 @@ _OUR_OWN = re.compile(
 
 def write_report(
     folders: Sequence[Path], out: Path, rules_path: Path = DEFAULT_RULES
-) -> tuple[list[Assessment], list[Missed]]:
+) -> tuple[list[AssetAssessment], list[Missed]]:
     """Write the kind of report that the name ends in, whole or not at all. Return what it says."""
     suffix = out.suffix.lower()
     if suffix not in _SUFFIXES:

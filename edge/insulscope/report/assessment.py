@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from insulscope.report.levels import Standing, Structures, level_db, rise
+from insulscope.report.levels import StructureComparison, Structures, level_db, rise
 from insulscope.report.rules import NO_ACTION, Facts, Rule
 from insulscope.store.archive import Archive
 from insulscope.store.history import Visit
@@ -21,7 +21,7 @@ from insulscope_handheld.headlines import (
 
 
 @dataclass(frozen=True)
-class Assessment:
+class AssetAssessment:
     """An asset's action, and the reading that decided it."""
 
     asset: Asset
@@ -30,7 +30,7 @@ class Assessment:
     reading: Reading
     rule: Rule
     rise: tuple[float, Inspection] | None
-    standing: Standing | None
+    standing: StructureComparison | None
 
     @property
     def needs_action(self) -> bool:
@@ -62,7 +62,7 @@ class Missed:
     route: Route
 
 
-def assess(archive: Archive, rules: list[Rule]) -> list[Assessment]:
+def assess(archive: Archive, rules: list[Rule]) -> list[AssetAssessment]:
     """Return every inspected asset, the most urgent first."""
     structures, assessments = Structures(archive), []
     for (name, _), history in archive.histories.items():
@@ -74,7 +74,9 @@ def assess(archive: Archive, rules: list[Rule]) -> list[Assessment]:
             facts.numbers["rise_db"] = change[0] if change else None
             facts.numbers["above_structure_db"] = standing.above_median_db if standing else None
             rule = next(rule for rule in rules if rule.fits(facts))
-            candidates.append(Assessment(asset, history, record, reading, rule, change, standing))
+            candidates.append(
+                AssetAssessment(asset, history, record, reading, rule, change, standing)
+            )
         # Under one rule the latest speaks, which comes first.
         assessments.append(min(candidates, key=lambda x: (not x.needs_action, x.rule.rank)))
     return sorted(assessments, key=lambda each: each.urgency)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from insulscope.report.assessment import Assessment, Missed
+from insulscope.report.assessment import AssetAssessment, Missed
 from insulscope.store.archive import Archive
 from insulscope.store.history import Visit
 from insulscope.store.labels import label_text
@@ -20,7 +20,9 @@ COLUMNS = (
 _Row = dict[str, object]
 
 
-def to_csv(archive: Archive, assessments: Sequence[Assessment], missed: Sequence[Missed]) -> str:
+def to_csv(
+    archive: Archive, assessments: Sequence[AssetAssessment], missed: Sequence[Missed]
+) -> str:
     """Return the current rows by rank, the assets not inspected, and then the earlier records."""
     earlier = [
         _record_row(archive, record, Visit(visit.start, [record]).worst()[1]) | {"state": "history"}
@@ -33,7 +35,7 @@ def to_csv(archive: Archive, assessments: Sequence[Assessment], missed: Sequence
 
 
 def to_geojson(
-    archive: Archive, assessments: Sequence[Assessment], missed: Sequence[Missed]
+    archive: Archive, assessments: Sequence[AssetAssessment], missed: Sequence[Missed]
 ) -> str:
     """Return a feature for each asset. One that has no coordinates has no geometry."""
     rows = {(row["asset"], row["simulated"]): row for row in _current(archive, assessments)}
@@ -54,7 +56,7 @@ def to_geojson(
     return json.dumps(collection, ensure_ascii=False)
 
 
-def _current(archive: Archive, assessments: Sequence[Assessment]) -> list[_Row]:
+def _current(archive: Archive, assessments: Sequence[AssetAssessment]) -> list[_Row]:
     return [
         _record_row(archive, each.record, each.reading)
         | {

@@ -52,7 +52,7 @@ def rise(
 
 
 @dataclass(frozen=True)
-class Standing:
+class StructureComparison:
     """A reading against the other insulators of its structure."""
 
     above_median_db: float
@@ -77,7 +77,7 @@ class Structures:
             for group, levels in self._loudest.items()
         }
 
-    def standing(self, record: Inspection, reading: Reading) -> Standing | None:
+    def standing(self, record: Inspection, reading: Reading) -> StructureComparison | None:
         """Return None unless another of the structure's insulators can be compared."""
         group, name, level = self._group(record, reading), record.asset.name, level_db(reading)
         levels = self._sorted.get(group, [])
@@ -85,7 +85,7 @@ class Structures:
             return None
         own, others = bisect_left(levels, (self._loudest[group][name], name)), len(levels) - 1
         middle = [levels[at + (at >= own)][0] for at in ((others - 1) // 2, others // 2)]
-        return Standing(level - sum(middle) / 2, others, levels)
+        return StructureComparison(level - sum(middle) / 2, others, levels)
 
     def _group(self, record: Inspection, reading: Reading) -> Hashable:
         structure, taken = self._assets[record.asset.name].structure, conditions(record, reading)

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from insulscope import pages
+from insulscope._util.progress import progress
 from insulscope.errors import UserError, explain
-from insulscope.progress import progress
+from insulscope.plots import pages
+from insulscope.plots.evidence import EvidencePlots, exhibit
 from insulscope.report import sketch
-from insulscope.report.assessment import Assessment, Missed
-from insulscope.report.exhibits import Exhibit, exhibit
+from insulscope.report.assessment import AssetAssessment, Missed
 from insulscope.report.levels import conditions
 from insulscope.report.rules import Rule
 from insulscope.store.archive import Archive
@@ -27,7 +27,10 @@ _MOST_THREADS = 8
 
 
 def to_html(
-    archive: Archive, assessments: Sequence[Assessment], missed: Sequence[Missed], rules: list[Rule]
+    archive: Archive,
+    assessments: Sequence[AssetAssessment],
+    missed: Sequence[Missed],
+    rules: list[Rule],
 ) -> str:
     """Return the page, with the evidence of the worst hundred."""
     worst = [each for each in assessments if each.needs_action][:_MOST_EXHIBITS]
@@ -77,7 +80,7 @@ def to_html(
     )
 
 
-def _exhibit(archive: Archive, assessment: Assessment) -> Exhibit | str:
+def _exhibit(archive: Archive, assessment: AssetAssessment) -> EvidencePlots | str:
     """Return the exhibit, or why there is none."""
     reading = assessment.reading
     try:

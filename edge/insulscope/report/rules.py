@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from insulscope.errors import UserError
-from insulscope.routes import read_rows
+from insulscope.store.routes import read_rows
 from insulscope.tables import parse_number
 from insulscope_handheld.headlines import CAUTION, KINDS, NOTHING
 

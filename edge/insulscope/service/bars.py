@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from insulscope.arrays import Doubles
-from insulscope.patterns import phase_pattern, spectrum_db
+from insulscope._util.arrays import Doubles
 from insulscope.sensors import Sensor, StreamFormat
 from insulscope.windows import Windows
+from insulscope.windows.patterns import phase_pattern, spectrum_db
 from insulscope_handheld import protocol
 
 SPECTRUM_SPAN_DB = 50

@@ -6,15 +6,14 @@ from collections.abc import Callable, Sequence
 from insulscope.dsp.envelopes import LOOK_BACK_WINDOWS
 from insulscope.models import Model
 from insulscope.pipeline import Decisions, Pipeline
-from insulscope.sensors import Sensor
+from insulscope.sensors import Sensor, Status
 from insulscope.service.bars import pattern_of
-from insulscope.service.take import Take
+from insulscope.service.timed_windows import TimedWindows
 from insulscope.settings import Settings
-from insulscope.sources import Block, Event, Fault, Gap, Opened, Source
-from insulscope.status import Status
+from insulscope.sources.base import Block, Event, Gap, Opened, Source, SourceFault
 from insulscope.store import Asset
 from insulscope.voting import Check
-from insulscope.windowing import Run
+from insulscope.windows.windowing import Run
 from insulscope_handheld import protocol
 
 SOUND_WINDOWS_A_PATTERN = 10
@@ -22,7 +21,7 @@ SOUND_WINDOWS_A_PATTERN = 10
 log = logging.getLogger(__name__)
 
 
-class Channel:
+class SensorChannel:
     """A source, the models that may judge it, and its windows under the current number."""
 
     def __init__(self, source: Source, models: Sequence[Model], settings: Settings) -> None:
@@ -78,7 +77,7 @@ class Channel:
             self._lost_samples += event.lost_samples
         elif isinstance(event, Opened):
             self._adopt(event)
-        elif isinstance(event, Fault):
+        elif isinstance(event, SourceFault):
             self.fault = event.cause
             self._log(logging.WARNING, str(event))
             return self.fault_messages()
@@ -115,8 +114,8 @@ class Channel:
         least += 0 if is_leakage else LOOK_BACK_WINDOWS
         self._timed_windows = max(round(table.timed_s / self.sensor.window_s), least)
 
-    def _new_take(self) -> Take:
-        return Take(self._pipeline.stream, self.device, self._pipeline.checks, self._used)
+    def _new_take(self) -> TimedWindows:
+        return TimedWindows(self._pipeline.stream, self.device, self._pipeline.checks, self._used)
 
     def _decide(self, block: Block) -> list[protocol.Record]:
         messages = []

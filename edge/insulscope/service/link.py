@@ -9,7 +9,7 @@ from insulscope import __version__
 from insulscope.service.port import find_handheld, open_port
 from insulscope_handheld import protocol
 
-__all__ = ["Link", "Wire", "find_handheld", "greet"]
+__all__ = ["HandheldLink", "Wire", "find_handheld", "greet"]
 
 # The handheld says hello twice a second, so one that misses two has stopped reading too.
 SILENCE_S = 1.3
@@ -42,7 +42,7 @@ class Wire(Protocol):
         """Give the far end up."""
 
 
-class Link:
+class HandheldLink:
     """Messages to and from whichever handheld is on the wire."""
 
     def __init__(self, wire: Wire, clock: Callable[[], float] = time.monotonic) -> None:

@@ -6,20 +6,20 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import Self
 
-from insulscope.arrays import Floats
+from insulscope._util.arrays import Floats
 from insulscope.errors import UserError
-from insulscope.listening import Headphones
+from insulscope.models.assignment import models_by_stream
 from insulscope.pipeline import Pipeline
 from insulscope.sensors import Sensor
-from insulscope.service.channel import Channel
-from insulscope.service.clerk import Clerk
-from insulscope.service.link import Link, Wire
-from insulscope.service.notices import Notices
+from insulscope.service.channel import SensorChannel
+from insulscope.service.link import HandheldLink, Wire
 from insulscope.service.notify import notify
 from insulscope.service.session import Session
+from insulscope.service.store_worker import StoreWorker
+from insulscope.service.warnings import Warnings
 from insulscope.settings import Settings
-from insulscope.settings.models import models_by_stream
-from insulscope.sources import Block, Source
+from insulscope.sources.base import Block, Source
+from insulscope.sources.listening import Headphones
 from insulscope_handheld import protocol
 
 HEARTBEAT_S = protocol.HEARTBEAT_MS / 1000
@@ -43,7 +43,9 @@ class Service:
         """`clock` is the sources' own."""
         self._clock, self._headphones = clock, headphones
         shares = models_by_stream(settings.models, [source.stream for source in sources])
-        self._channels = [Channel(*pair, settings) for pair in zip(sources, shares, strict=True)]
+        self._channels = [
+            SensorChannel(*pair, settings) for pair in zip(sources, shares, strict=True)
+        ]
         for channel, models in zip(self._channels, shares, strict=True):
             checks = [*Pipeline(channel.source.stream).checks]
             checks += [check for model in models for check in model.card.checks]
@@ -51,18 +53,18 @@ class Service:
                 protocol.announce([(channel.setup[0], checks)])
             except ValueError as error:
                 raise UserError(f"{error} Use fewer or smaller models.") from None
-        self.link = Link(wire, clock)
+        self.link = HandheldLink(wire, clock)
         self._stack = ExitStack()
-        self.clerk = Clerk(settings.data)
-        self._stack.callback(self.clerk.close)
-        notices = Notices(settings.data, clock)
-        self._stack.callback(notices.close)
+        self.worker = StoreWorker(settings.data)
+        self._stack.callback(self.worker.close)
+        warnings = Warnings(settings.data, clock)
+        self._stack.callback(warnings.close)
         self.session = Session(
-            settings, self._channels, self.link, self.clerk, notices, clock, headphones
+            settings, self._channels, self.link, self.worker, warnings, clock, headphones
         )
         # The first beat reads the route, so that the first screen has the right asset.
         self._beat()
-        self.clerk.catch_up()
+        self.worker.catch_up()
 
     def __enter__(self) -> Self:
         return self
@@ -78,7 +80,7 @@ class Service:
             self._wait()
             self.turn()
         notify("STOPPING=1")
-        self.clerk.catch_up()
+        self.worker.catch_up()
 
     def turn(self) -> None:
         """Do all that is due."""
@@ -87,11 +89,11 @@ class Service:
         self.session.follow_sensors()
         for message in self.link.receive():
             self.session.handle(message)
-        self.clerk.deliver()
+        self.worker.deliver()
         if self._clock() >= self._beat_s:
             self._beat()
 
-    def _serve(self, channel: Channel) -> None:
+    def _serve(self, channel: SensorChannel) -> None:
         messages: list[protocol.Record] = []
         fresh: list[Floats] = []
         for event in channel.source.drain():
@@ -115,7 +117,7 @@ class Service:
 
     def _wait(self) -> None:
         sources = [channel.source for channel in self._channels]
-        wakeups = [self.clerk.wakeup, *(source.wakeup for source in sources if source.wakeup)]
+        wakeups = [self.worker.wakeup, *(source.wakeup for source in sources if source.wakeup)]
         waits_s = [LONGEST_WAIT_S, self._beat_s - self._clock(), *(s.wait_s() for s in sources)]
         fds = [wakeup.fileno() for wakeup in wakeups] + self.link.wire.fds
         select.select(fds, [], [], max(min(waits_s), 0))

@@ -1,101 +1,100 @@
-"""The morning check: a reference emitter, band by band, against this microphone's baseline."""
+"""Runs the probe check for the session, and remembers how it went."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any
 
-import numpy as np
+from insulscope.service.channel import SensorChannel
+from insulscope.service.emitter import EmitterReading, ProbeOutcome
+from insulscope.service.store_worker import StoreWorker
+from insulscope.store import Store
 
-from insulscope.arrays import Doubles, Floats
-from insulscope.dsp.bands import BAND_WIDTH_HZ
-from insulscope.dsp.envelopes import WIDE_BAND_EDGES_HZ
-from insulscope.sensors import Sensor
-from insulscope.windowing import Run
-from insulscope.windows import SoundWindows
-
-WINDOWS = 40
-# A deaf microphone hisses as loudly as a good one, so a baseline must be far above any hiss.
-LEAST_EMITTER_DBFS = -50
-LEAST_BAND_DBFS = -65
-# Bands further under the emitter's loudest hold mostly the surroundings.
-SPAN_DB = 25
-# A band this far under its neighbours' sum is a tone's skirt, which moves as the tone drifts.
-SKIRT_DB = 8
-UNSTEADY_DB = 3
-
-# Levels in dBFS, by each band's centre in whole hertz. The keys are text, as JSON keeps them.
-Baseline = dict[str, float]
+# A reading takes 2 s.
+PATIENCE_S = 5.0
 
 
-class Outcome(NamedTuple):
-    """What the crew is told."""
+class ProbeCheck:
+    """`outcome` is set once the check that was begun has ended."""
 
-    passed: bool
-    detail: str
-
-
-class EmitterReading:
-    """Two seconds of the emitter. Give it each run of windows until it is `complete`."""
-
-    def __init__(self, sensor: Sensor) -> None:
-        self._sensor = sensor
-        self._power: list[Floats] = []
-        self._centres_hz: Doubles = np.empty(0)
-        # Why the reading is no good.
-        self.invalid = ""
+    def __init__(
+        self,
+        channel: SensorChannel | None,
+        worker: StoreWorker,
+        tolerance_db: float,
+        clock: Callable[[], float],
+    ) -> None:
+        self._channel, self._worker, self._clock = channel, worker, clock
+        self._tolerance_db = tolerance_db
+        # How each microphone last compared with its baseline.
+        self._verdicts: dict[str, ProbeOutcome] = {}
+        self._reading: EmitterReading | None = None
+        self._sets_baseline = False
+        self._give_up_s = 0.0
+        self._round = 0
+        self.outcome: ProbeOutcome | None = None
+        # A battery swap mends no microphone. The route's first read reports a failing disk.
+        worker.submit(Store.probe_checks, self._recall, lambda _: None)
 
     @property
-    def complete(self) -> bool:
-        """Whether it needs no more windows."""
-        return bool(self.invalid) or len(self._power) >= WINDOWS
+    def verdict(self) -> ProbeOutcome | None:
+        """How the attached microphone last compared with its baseline."""
+        return self._verdicts.get(self._channel.device) if self._channel else None
 
-    def add(self, run: Run) -> None:
-        """Count a run of windows."""
-        if not isinstance(run.windows, SoundWindows):
-            self.invalid = run.status
-        elif self._power and len(run.windows.centres_hz) != len(self._centres_hz):
-            self.invalid = "the microphone changed"
-        elif not self.complete:
-            self._centres_hz = run.windows.centres_hz
-            self._power += list(run.windows.band_mean.copy())
+    def cancel(self) -> None:
+        """Forget the check under way."""
+        self._round += 1
+        self._reading = self.outcome = None
 
-    def baseline(self) -> tuple[Outcome, Baseline]:
-        """Return the bands that the emitter fills, if it is loud and steady enough to go by."""
-        level_db = self._pooled_db(self._power)
-        level_db[self._centres_hz <= WIDE_BAND_EDGES_HZ[self._sensor][0]] = -np.inf
-        top = int(level_db.argmax())
-        if level_db[top] < LEAST_EMITTER_DBFS:
-            return Outcome(False, f"Emitter too faint: {level_db[top]:.0f} dBFS. Is it on?"), {}
-        early_db, late_db = map(self._pooled_db, np.array_split(np.array(self._power), 2))
-        if abs(early_db[top] - late_db[top]) > UNSTEADY_DB:
-            return Outcome(False, "The level changed. Hold the probe still."), {}
-        filled = level_db >= max(level_db[top] - SPAN_DB, LEAST_BAND_DBFS)
-        filled &= _decibels(np.mean(self._power, axis=0)) >= level_db - SKIRT_DB
-        bands = {
-            f"{hz:.0f}": round(float(db), 1)
-            for hz, db in zip(self._centres_hz[filled], level_db[filled], strict=True)
-        }
-        if not bands:
-            return Outcome(False, "The emitter is below the microphone's range."), {}
-        detail = f"{level_db[top]:.0f} dBFS at {self._centres_hz[top] / 1000:g} kHz."
-        return Outcome(True, detail), bands
+    def begin(self, *, sets_baseline: bool) -> None:
+        """Start to listen to the emitter."""
+        if self._channel is None:
+            self.outcome = ProbeOutcome(False, "This probe has no microphone.")
+            return
+        self._sets_baseline, self._give_up_s = sets_baseline, self._clock() + PATIENCE_S
+        self._reading = EmitterReading(self._channel.sensor)
+        self._channel.observer = self._reading.add
 
-    def compare(self, baseline: Baseline, tolerance_db: float) -> Outcome:
-        """Judge by the worst band, since a wet or torn membrane loses the top ones first."""
-        names = (f"{hz:.0f}" for hz in self._centres_hz)
-        level_db = dict(zip(names, self._pooled_db(self._power), strict=True))
-        if not baseline.keys() <= level_db.keys():
-            return Outcome(False, "The sample rate is lower than for the baseline.")
-        worst = max(baseline, key=lambda band: abs(level_db[band] - baseline[band]))
-        change_db = level_db[worst] - baseline[worst]
-        if abs(change_db) <= tolerance_db:
-            return Outcome(True, f"Within {abs(change_db):.1f} dB of its baseline.")
-        way = "too quiet" if change_db < 0 else "too loud"
-        return Outcome(False, f"{abs(change_db):.0f} dB {way} at {int(worst) / 1000:g} kHz.")
+    def advance(self) -> None:
+        """End the reading if it is complete, or cannot be."""
+        reading, channel = self._reading, self._channel
+        if not (reading and channel):
+            return
+        overdue = self._clock() > self._give_up_s
+        if not (reading.complete or channel.fault or overdue):
+            return
+        self._reading = channel.observer = None
+        if reading.invalid or not reading.complete:
+            cause = reading.invalid or channel.fault or "no signal"
+            self.outcome = ProbeOutcome(False, f"No reading: {cause}")
+        else:
+            self._judge(reading, channel.device)
 
-    def _pooled_db(self, power: "list[Floats] | Floats") -> Doubles:
-        """Return each band's level with its neighbours', so that a tone may lie between two."""
-        apart_hz = np.abs(self._centres_hz - self._centres_hz[:, None])
-        return _decibels((apart_hz <= BAND_WIDTH_HZ[self._sensor]) @ np.mean(power, axis=0))
+    def _recall(self, kept: dict[str, Any]) -> None:
+        self._verdicts = {device: ProbeOutcome(*outcome) for device, outcome in kept.items()}
 
+    def _judge(self, reading: EmitterReading, device: str) -> None:
+        this_round, sets_baseline = self._round, self._sets_baseline
 
-def _decibels(power: Floats) -> Doubles:
-    return 10 * np.log10(power.astype(np.float64) + 1e-20)
+        def judge(store: Store) -> tuple[ProbeOutcome, bool]:
+            """Return the outcome, and whether it says anything of the microphone."""
+            if sets_baseline:
+                outcome, bands = reading.baseline()
+                if outcome.passed:
+                    store.set_baseline(device, bands)
+                return outcome, outcome.passed
+            if baseline := store.baseline(device):
+                return reading.compare(baseline, self._tolerance_db), True
+            return ProbeOutcome(False, "No baseline for this microphone. Set one first."), False
+
+        def judged(answer: tuple[ProbeOutcome, bool]) -> None:
+            outcome, is_verdict = answer
+            if is_verdict:
+                self._verdicts[device] = outcome
+                self._worker.submit(
+                    lambda store: store.set_probe_check(device, outcome),
+                    lambda _: None,
+                    lambda _: None,
+                )
+            if this_round == self._round:
+                self.outcome = outcome
+
+        self._worker.submit(judge, judged, lambda why: judged((ProbeOutcome(False, why), False)))

@@ -6,7 +6,7 @@ import time
 from contextlib import closing
 
 from insulscope.sensors import Sensor
-from insulscope.service.link import Link
+from insulscope.service.link import HandheldLink
 from insulscope.service.port import SerialWire
 from insulscope_handheld import protocol
 
@@ -23,7 +23,7 @@ def show_refusal(port: str | None, message: str) -> None:
     # No command is obeyed, so nothing can be measured under this number.
     state = protocol.State(secrets.randbits(52), setup, "live", "The Pi cannot start")
     with closing(SerialWire(port)) as wire:
-        link, start_s = Link(wire), time.monotonic()
+        link, start_s = HandheldLink(wire), time.monotonic()
         while time.monotonic() - start_s < (SHOWN_S if link.up else _PATIENCE_S):
             if link.receive():
                 link.send(state, protocol.Fault(Sensor.ULTRASOUND, gist), after=frames)

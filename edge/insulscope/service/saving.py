@@ -8,9 +8,9 @@ from functools import partial
 from typing import Any
 
 from insulscope import __version__
-from insulscope.health import clock_synchronised
-from insulscope.service.clerk import Clerk
-from insulscope.service.take import Take
+from insulscope.service.health import clock_synchronised
+from insulscope.service.store_worker import StoreWorker
+from insulscope.service.timed_windows import TimedWindows
 from insulscope.settings import Settings
 from insulscope.store import Inspection, Place, Store
 from insulscope_handheld.protocol import Save, SaveReply
@@ -23,7 +23,7 @@ class Measurement:
     """The timed measurement that the Pi holds."""
 
     place: Place
-    takes: Sequence[Take]
+    takes: Sequence[TimedWindows]
     age_s: float
     # What else a reader of the record should know of the probe's state.
     notes: dict[str, Any]
@@ -31,7 +31,7 @@ class Measurement:
     def fits(self, save: Save) -> bool:
         """Tell whether the handheld's results can be about this measurement."""
         return len(save.results) == len(self.takes) and all(
-            map(Take.fits, self.takes, save.results)
+            map(TimedWindows.fits, self.takes, save.results)
         )
 
 
@@ -39,9 +39,9 @@ class Saver:
     """Handles one request at a time. The handheld repeats any that gets no answer."""
 
     def __init__(
-        self, clerk: Clerk, settings: Settings, reply: Callable[[SaveReply], None]
+        self, worker: StoreWorker, settings: Settings, reply: Callable[[SaveReply], None]
     ) -> None:
-        self._clerk, self._settings, self._reply = clerk, settings, reply
+        self._worker, self._settings, self._reply = worker, settings, reply
         self._busy = False
 
     def save(self, save: Save, held: Measurement | str) -> None:
@@ -66,7 +66,7 @@ class Saver:
             self._busy = False
             self._reply(SaveReply(save.measurement, not refusal, refusal))
 
-        self._clerk.give(commit, answer, lambda why: answer(f"The Pi cannot write: {why}."))
+        self._worker.submit(commit, answer, lambda why: answer(f"The Pi cannot write: {why}."))
 
     def _store(
         self, store: Store, save: Save, held: Measurement, time: datetime, clock_trusted: bool

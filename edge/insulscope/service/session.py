@@ -10,16 +10,16 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from insulscope.errors import UserError
-from insulscope.listening import Headphones
 from insulscope.sensors import Sensor
-from insulscope.service.channel import Channel
-from insulscope.service.clerk import Clerk
-from insulscope.service.itinerary import Itinerary
-from insulscope.service.link import Link
-from insulscope.service.morning import MorningCheck
-from insulscope.service.notices import Notices
+from insulscope.service.channel import SensorChannel
+from insulscope.service.link import HandheldLink
+from insulscope.service.probe_check import ProbeCheck
+from insulscope.service.route_position import RoutePosition
 from insulscope.service.saving import Measurement, Saver
+from insulscope.service.store_worker import StoreWorker
+from insulscope.service.warnings import Warnings
 from insulscope.settings import Settings
+from insulscope.sources.listening import Headphones
 from insulscope_handheld import protocol
 
 # A Pi that is still on after this long is not going to power off.
@@ -35,22 +35,22 @@ class Session:
     def __init__(
         self,
         settings: Settings,
-        channels: Sequence[Channel],
-        link: Link,
-        clerk: Clerk,
-        notices: Notices,
+        channels: Sequence[SensorChannel],
+        link: HandheldLink,
+        worker: StoreWorker,
+        warnings: Warnings,
         clock: Callable[[], float],
         headphones: Headphones | None,
     ) -> None:
         self._settings, self._channels, self._link = settings, channels, link
-        self._clerk, self._notices, self._clock = clerk, notices, clock
+        self._worker, self._warnings, self._clock = worker, warnings, clock
         self._headphones = headphones
         self._centre_khz = round(settings.listening.centre_hz / 1000)
         simulated = any(channel.source.stream.simulated for channel in channels)
-        self.itinerary = Itinerary(clerk, notices.warn, simulated=simulated)
+        self.route_position = RoutePosition(worker, warnings.warn, simulated=simulated)
         sound = next((each for each in channels if each.sensor is not Sensor.LEAKAGE), None)
-        self._check = MorningCheck(sound, clerk, settings.sound.probe_tolerance_db, clock)
-        self._saver = Saver(clerk, settings, self._answer_save)
+        self._check = ProbeCheck(sound, worker, settings.sound.probe_tolerance_db, clock)
+        self._saver = Saver(worker, settings, self._answer_save)
         self.number = secrets.randbits(52)
         self._setup = 0
         self._begin("live")
@@ -63,7 +63,7 @@ class Session:
             self._obey(message.action)
         else:
             if isinstance(message, protocol.Conditions):
-                self.itinerary.set_conditions(message.distance_m, message.weather)
+                self.route_position.set_conditions(message.distance_m, message.weather)
             elif isinstance(message, protocol.Tune):
                 self._tune(message.centre_khz)
             self._send_state(with_setup=isinstance(message, protocol.AskSetup))
@@ -76,11 +76,11 @@ class Session:
 
     def beat(self) -> None:
         """Send the heartbeat, and look for a new route."""
-        self._notices.check()
+        self._warnings.check()
         if self.mode == "shutdown" and self._clock() - self._began_s > POWER_OFF_S:
             self._stay_on()
         if self.mode == "live":
-            self.itinerary.look(lambda: self.mode == "live", lambda: self._begin("live"))
+            self.route_position.look(lambda: self.mode == "live", lambda: self._begin("live"))
         self._send_state()
 
     def _tune(self, centre_khz: int) -> None:
@@ -88,15 +88,15 @@ class Session:
         if self._headphones:
             self._headphones.tune(1000 * centre_khz)
         if not (self._headphones and self._headphones.output):
-            self._notices.warn("no headphones")
+            self._warnings.warn("no headphones")
 
     def _obeys(self, command: protocol.Command) -> bool:
         # The number changes only when a move is committed, and a repeat must not move again.
-        return command.measurement == self.number and not self.itinerary.moving
+        return command.measurement == self.number and not self.route_position.moving
 
     def _obey(self, action: str) -> None:
         if action in protocol.MOVES:
-            self.itinerary.move(action, then=lambda: self._begin("live"))
+            self.route_position.move(action, then=lambda: self._begin("live"))
             return
         self._begin(action)
         if action == "shutdown":
@@ -108,7 +108,7 @@ class Session:
         """Take a new number."""
         self.number, self.mode, self._began_s = self.number + 1, mode, self._clock()
         self._check.cancel()
-        place = self.itinerary.place
+        place = self.route_position.place
         for channel in self._channels:
             channel.restart(self.number, place.asset if place else None, timed=mode == "timed")
         before = self._setup
@@ -119,7 +119,7 @@ class Session:
         """Return the timed measurement with that number, or why there is none."""
         if number != self.number or self.mode != "timed":
             return "The Pi restarted. Measure again."
-        if self.itinerary.place is None:
+        if self.route_position.place is None:
             return "The Pi had no route. Measure again."
         verdict = self._check.verdict
         notes = {
@@ -127,12 +127,12 @@ class Session:
             "models_left_out": self._models_left_out(),
         }
         takes = [channel.take for channel in self._channels if channel.take]
-        return Measurement(self.itinerary.place, takes, self._clock() - self._began_s, notes)
+        return Measurement(self.route_position.place, takes, self._clock() - self._began_s, notes)
 
     def _answer_save(self, reply: protocol.SaveReply) -> None:
         self._link.send(reply)
         if reply.saved:
-            self.itinerary.refresh_result()
+            self.route_position.refresh_result()
 
     def _power_off(self) -> None:
         command = self._settings.handheld.power_off_command
@@ -147,12 +147,12 @@ class Session:
             except subprocess.SubprocessError as error:
                 raise UserError(f"Cannot shut down: {error}") from None
 
-        # As the clerk's job, it follows every commit.
-        self._clerk.give(run, lambda _: None, lambda _: self._stay_on())
+        # As the worker's job, it follows every commit.
+        self._worker.submit(run, lambda _: None, lambda _: self._stay_on())
 
     def _stay_on(self) -> None:
         if self.mode == "shutdown":
-            self._notices.warn("cannot shut down")
+            self._warnings.warn("cannot shut down")
             self._begin("live")
 
     def _models_left_out(self) -> dict[str, str]:
@@ -168,12 +168,12 @@ class Session:
         self._link.send(*messages, after=self._setup_frames if with_setup else b"")
 
     def _state(self) -> protocol.State:
-        verdict, place = self._check.verdict, self.itinerary.place
+        verdict, place = self._check.verdict, self.route_position.place
         standing = {
-            "disk not answering": self._clerk.busy_s > SLOW_DISK_S,
+            "disk not answering": self._worker.busy_s > SLOW_DISK_S,
             "model does not apply": self._models_left_out(),
         }
-        warning = self._notices.text([words for words, holds in standing.items() if holds])
+        warning = self._warnings.text([words for words, holds in standing.items() if holds])
         state = partial(
             protocol.State,
             self.number,
@@ -189,7 +189,7 @@ class Session:
             place.asset.name,
             place.position,
             place.route_length,
-            self.itinerary.last_result,
+            self.route_position.last_result,
             place.distance_m,
             place.weather,
         )

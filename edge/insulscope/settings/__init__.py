@@ -9,7 +9,15 @@ from typing import Any
 
 from insulscope.errors import UserError
 from insulscope.settings.checking import build, path_from
-from insulscope.settings.schema import VERSION, Alarms, Leakage, Listening, Settings, Sound
+from insulscope.settings.schema import (
+    VERSION,
+    Alarms,
+    Leakage,
+    Listening,
+    Settings,
+    Sound,
+    default_folder,
+)
 from insulscope.tables.text import encoding_of
 
 __all__ = [
@@ -20,6 +28,7 @@ __all__ = [
     "Settings",
     "Sound",
     "add_config",
+    "default_folder",
     "default_text",
     "load_settings",
 ]

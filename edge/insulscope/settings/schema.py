@@ -1,5 +1,6 @@
 """Every setting, with its type, default and limits. default.toml explains each."""
 
+import os
 import socket
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -140,17 +141,16 @@ class Listening:
 
 
 @dataclass(frozen=True)
-class Handheld:
+class HandheldSettings:
     """The serial link, and what its menu may do."""
 
     port: str = "auto"
     power_off_command: tuple[str, ...] = ()
 
 
-def _default_folder() -> Path:
-    from insulscope.store import default_folder
-
-    return default_folder()
+def default_folder() -> Path:
+    """Return the data folder that is used when none is named."""
+    return Path(os.environ.get("INSULSCOPE_DATA") or Path.home() / "insulscope-data")
 
 
 @dataclass(frozen=True)
@@ -159,7 +159,7 @@ class Settings:
 
     version: Literal[1] = 1
     name: str = field(default_factory=socket.gethostname)
-    data: Path = field(default_factory=_default_folder)
+    data: Path = field(default_factory=default_folder)
     mains_hz: Literal[50, 60] | None = None
     # Paths of files or folders, or `demo`.
     models: tuple[str, ...] = ()
@@ -167,7 +167,7 @@ class Settings:
     leakage: Leakage = field(default_factory=Leakage)
     alarms: Alarms = field(default_factory=Alarms)
     listening: Listening = field(default_factory=Listening)
-    handheld: Handheld = field(default_factory=Handheld)
+    handheld: HandheldSettings = field(default_factory=HandheldSettings)
 
     def __post_init__(self) -> None:
         if not self.name:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import fft
 
-from insulscope.arrays import Doubles, Floats
+from insulscope._util.arrays import Doubles, Floats
 from insulscope.dsp.air import absorption_db_per_m
 from insulscope.simulator.chance import log_uniform
 from insulscope.simulator.discharges import SOUND_M_PER_S

@@ -6,7 +6,7 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from insulscope.arrays import Doubles
+from insulscope._util.arrays import Doubles
 
 
 def generator(*names: object) -> Generator:

@@ -7,8 +7,8 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from insulscope._util.progress import progress
 from insulscope.errors import UserError
-from insulscope.progress import progress
 from insulscope.sensors import Sensor
 from insulscope.simulator.designs import Recording
 from insulscope.simulator.ultrasound import BLOCK_S

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from insulscope.errors import UserError
-from insulscope.sensors import Sensor
+from insulscope.sensors import NOMINAL_MAINS_HZ, Sensor
 from insulscope.simulator.chance import generator, log_uniform
 from insulscope.simulator.discharges import CASES
 from insulscope.simulator.ice import THICKNESS_CM
@@ -74,7 +74,7 @@ def design(
         rng = generator(seed, "design", number)
         settings: dict[str, float] = {}
         if mains_hz or not paper:
-            settings["mains_hz"] = mains_hz or (50, 60)[number % 2]
+            settings["mains_hz"] = mains_hz or NOMINAL_MAINS_HZ[number % 2]
         if rate_hz:
             settings["rate_hz"] = rate_hz
         if background_db:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from insulscope.arrays import Doubles
+from insulscope._util.arrays import Doubles
 from insulscope.simulator.chance import Mains, Wander, log_uniform
 
 SOUND_M_PER_S = 343.0

@@ -8,7 +8,7 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 from numpy.random import Generator
 
-from insulscope.arrays import Doubles, Floats
+from insulscope._util.arrays import Doubles, Floats
 from insulscope.sensors import Sensor, StreamFormat
 from insulscope.simulator.chance import Mains, Wander, log_uniform
 from insulscope.simulator.ice import MATERIALS, THICKNESS_CM, HalfCycle, Surface

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from insulscope.arrays import Doubles, Floats
+from insulscope._util.arrays import Doubles, Floats
 from insulscope.sensors import Sensor, StreamFormat
 from insulscope.simulator import acoustics
 from insulscope.simulator.acoustics import Convolver, Surroundings, causal_response, low_pass

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Self
 
-from insulscope.arrays import Floats
+from insulscope._util.arrays import Floats
 from insulscope.sensors import StreamFormat
 
 # A source holds no more signal than this for a caller that is late.
@@ -39,8 +39,8 @@ class Gap:
 
 
 @dataclass(frozen=True)
-class Fault:
-    """Why there are no blocks. It is sent once, and stands until the next Block or Fault."""
+class SourceFault:
+    """Why there are no blocks. It is sent once, and stands until the next Block or SourceFault."""
 
     # For the crew: it fits the handheld's 64 characters.
     cause: str
@@ -51,15 +51,15 @@ class Fault:
         return f"{self.cause[:1].upper()}{self.cause[1:]}. {self.fix}".strip()
 
 
-class Starting(Fault):
+class Starting(SourceFault):
     """The driver is slow to start, but has not failed yet."""
 
 
-class Ended(Fault):
+class Ended(SourceFault):
     """A replayed file is over."""
 
 
-Event = Opened | Block | Gap | Fault
+Event = Opened | Block | Gap | SourceFault
 
 
 class Source(ABC):

@@ -7,14 +7,14 @@ import socket
 import time
 from typing import Any
 
-from insulscope.drivers import frames
-from insulscope.drivers.blocks import block_lengths
-from insulscope.drivers.microphone import NOUNS, RATES_HZ
 from insulscope.sensors import StreamFormat
 from insulscope.settings import Leakage, Sound
-from insulscope.sources.base import QUEUE_S, Event, Fault, Source, Starting
-from insulscope.sources.child import Child, Frame
-from insulscope.sources.intake import Intake
+from insulscope.sources.base import QUEUE_S, Event, Source, SourceFault, Starting
+from insulscope.sources.device_stream import DeviceStream
+from insulscope.sources.driver_process import DriverProcess, Frame
+from insulscope.sources.drivers import frames
+from insulscope.sources.drivers.blocks import block_lengths
+from insulscope.sources.drivers.microphone import NOUNS, RATES_HZ
 
 # The longest that a driver may go without a word: while it loads, opens, starts and streams.
 _LOAD_S = 30.0
@@ -53,12 +53,12 @@ class DeviceSource(Source):
         else:
             self._driver, self._noun, gain = "microphone", NOUNS[table.sensor], 2.0**-15
         self.stream = expected_format(table)
-        self._intake = Intake(self.stream, self._noun, gain)
+        self._intake = DeviceStream(self.stream, self._noun, gain)
         self._wakeup, self._bell = socket.socketpair()
         self._wakeup.setblocking(False)
         self._bell.setblocking(False)
         self.wakeup = self._wakeup
-        self._child: Child | None = None
+        self._child: DriverProcess | None = None
         self._retry_s = time.monotonic()
         self._starting_s = self._retry_s + _STARTING_S
         self._start()
@@ -94,22 +94,24 @@ class DeviceSource(Source):
         self._patience_s, self._expected, self._last_kind = _LOAD_S, 0, b""
         most_frames = round(QUEUE_S * self.stream.rate_hz / next(block_lengths(self.stream)))
         try:
-            self._child = Child(self._driver, self._request, most_frames, self._bell)
+            self._child = DriverProcess(self._driver, self._request, most_frames, self._bell)
         except OSError as error:
-            self._intake.fault(Fault(f"{self._noun} driver will not start", f"{error}."))
+            self._intake.fault(SourceFault(f"{self._noun} driver will not start", f"{error}."))
             self._retry_s = time.monotonic() + _RETRY_S
 
-    def _attend(self, child: Child) -> None:
+    def _attend(self, child: DriverProcess) -> None:
         ended, silent_s = child.ended, time.monotonic() - child.heard_s
         taken = child.take()
         for frame in taken:
             self._handle(frame)
         if ended:
             if self._last_kind != frames.FAULT:
-                self._intake.fault(Fault(f"{self._noun} driver crashed", "Replug the device."))
+                self._intake.fault(
+                    SourceFault(f"{self._noun} driver crashed", "Replug the device.")
+                )
             self._stop(child, _RETRY_S)
         elif not taken and silent_s >= self._patience_s:
-            self._intake.fault(Fault(f"{self._noun} not responding", "Replug it."))
+            self._intake.fault(SourceFault(f"{self._noun} not responding", "Replug it."))
             self._stop(child, 0)
         elif self._intake.refused_s >= _REFUSED_S:
             self._stop(child, 0)
@@ -118,20 +120,20 @@ class DeviceSource(Source):
         # Before the first block, as while the caller loads its models, there is nothing to lose.
         if frame.number != self._expected and self._intake.has_spoken:
             overrun = frames.overrun(self._noun)
-            self._intake.fault(Fault(overrun.cause, overrun.fix))
+            self._intake.fault(SourceFault(overrun.cause, overrun.fix))
         self._expected, self._last_kind = frame.number + 1, frame.kind
         patience_s = {frames.OPENING: _OPEN_S[self._driver], frames.OPENED: _FIRST_BLOCK_S}
         self._patience_s = patience_s.get(frame.kind, _STALL_S)
         if frame.kind == frames.SAMPLES:
             self._intake.samples(frame.payload, frame.sent_s)
         elif frame.kind == frames.FAULT:
-            self._intake.fault(Fault(**json.loads(frame.payload)))
+            self._intake.fault(SourceFault(**json.loads(frame.payload)))
         elif frame.kind == frames.OPENED:
             facts = json.loads(frame.payload)
             self._request["known"] = facts["identity"]
             self.stream = self._intake.opened(facts["rate_hz"], facts["name"])
 
-    def _stop(self, child: Child, pause_s: float) -> None:
+    def _stop(self, child: DriverProcess, pause_s: float) -> None:
         child.kill()
         self._intake.refused_s = 0.0
         self._child, self._retry_s = None, time.monotonic() + pause_s

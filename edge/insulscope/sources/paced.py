@@ -8,14 +8,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from insulscope.arrays import Floats
-from insulscope.drivers.blocks import block_lengths
+from insulscope._util.arrays import Floats
 from insulscope.errors import UserError, explain
-from insulscope.recordings import ReadOptions, Recording, open_recording
+from insulscope.recordings import ReadOptions, RecordingFile, open_recording
 from insulscope.sensors import StreamFormat
 from insulscope.settings import Leakage, Sound
 from insulscope.simulator import Scene
-from insulscope.sources.base import QUEUE_S, Block, Ended, Event, Fault, Gap, Opened, Source
+from insulscope.sources.base import QUEUE_S, Block, Ended, Event, Gap, Opened, Source, SourceFault
+from insulscope.sources.drivers.blocks import block_lengths
 from insulscope.sources.screening import is_railed
 
 Clock = Callable[[], float]
@@ -69,7 +69,7 @@ class PacedSource(Source):
         self._length = next(self._lengths)
         self._start_s = self._clock()
 
-    def _stop(self, fault: Fault) -> None:
+    def _stop(self, fault: SourceFault) -> None:
         self._events.append(fault)
         self._pieces = None
 
@@ -108,7 +108,7 @@ class RecordingSource(PacedSource):
     """A recording, once or over and over."""
 
     def __init__(
-        self, recording: Recording, clock: Clock = time.monotonic, *, repeats: bool = False
+        self, recording: RecordingFile, clock: Clock = time.monotonic, *, repeats: bool = False
     ) -> None:
         super().__init__(clock)
         self._recording, self._repeats = recording, repeats

@@ -2,13 +2,10 @@
 
 import numpy as np
 
-from insulscope.arrays import Floats
-from insulscope.sensors import Sensor, StreamFormat
-from insulscope.sources.base import Fault
-from insulscope.status import Status
-from insulscope.validity import CLIPPED_SHARE
+from insulscope._util.arrays import Floats
+from insulscope.sensors import CLIPPED_SHARE, RAIL_SHARE, Sensor, Status, StreamFormat
+from insulscope.sources.base import SourceFault
 
-_RAIL = 0.999
 # A block is a tenth of a leakage window.
 _RAILED_SHARE = 10 * CLIPPED_SHARE
 # Longer than the ring buffers that the drivers are given.
@@ -20,7 +17,7 @@ def is_railed(samples: Floats, stream: StreamFormat) -> bool:
     """Tell whether a block alone is enough to make its window clipped."""
     if stream.full_scale is None:
         return False
-    rail = _RAIL * stream.full_scale
+    rail = RAIL_SHARE * stream.full_scale
     if max(samples.max(), -samples.min()) < rail:
         return False
     return bool(np.mean(np.abs(samples) >= rail) > _RAILED_SHARE)
@@ -34,7 +31,7 @@ class StuckTest:
         self._kept_bytes = sample_bytes * round(_LONGEST_LOOP_S[stream.sensor] * stream.rate_hz)
         self._past = bytearray()
 
-    def fault(self, raw: bytes, samples: Floats) -> Fault | None:
+    def fault(self, raw: bytes, samples: Floats) -> SourceFault | None:
         """Take the next block, as read and as scaled. Return what is wrong with it."""
         past = self._past
         del past[: -self._kept_bytes]
@@ -46,12 +43,14 @@ class StuckTest:
         start = past.rfind(raw[:_NEEDLE_BYTES], 0, end)
         return self._frozen() if start >= 0 and past.startswith(raw, start) else None
 
-    def _flat(self, level: float) -> Fault:
+    def _flat(self, level: float) -> SourceFault:
         if self._stream.sensor is Sensor.LEAKAGE and level <= (self._stream.noise_floor_ma or 0):
-            return Fault(Status.NO_CURRENT, "Check the lead and the DAQ's input.")
+            return SourceFault(Status.NO_CURRENT, "Check the lead and the DAQ's input.")
         if level:
             return self._frozen()
-        return Fault(f"{self._noun} silent: only zeros", "Check its mute and gain, or replug it.")
+        return SourceFault(
+            f"{self._noun} silent: only zeros", "Check its mute and gain, or replug it."
+        )
 
-    def _frozen(self) -> Fault:
-        return Fault(f"{self._noun} frozen: replug it", "It repeats the same samples.")
+    def _frozen(self) -> SourceFault:
+        return SourceFault(f"{self._noun} frozen: replug it", "It repeats the same samples.")

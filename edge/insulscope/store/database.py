@@ -29,11 +29,6 @@ _TABLES = (
 )
 
 
-def default_folder() -> Path:
-    """Return the data folder that is used when none is named."""
-    return Path(os.environ.get("INSULSCOPE_DATA") or Path.home() / "insulscope-data")
-
-
 class Database:
     """One connection, which threads may share. Every failure is a UserError."""
 

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from insulscope._util.progress import progress
 from insulscope.errors import UserError
-from insulscope.progress import progress
 from insulscope.sensors import Sensor
 from insulscope.store.archive import Archive
 from insulscope.store.labels import CIRCUMSTANCES

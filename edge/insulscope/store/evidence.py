@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from insulscope.arrays import Floats
+from insulscope._util.arrays import Floats
 from insulscope.errors import UserError
 from insulscope.recordings.sound import comment_for
 from insulscope.sensors import Sensor, StreamFormat

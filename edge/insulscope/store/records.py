@@ -9,7 +9,8 @@ from functools import cached_property
 from typing import Any
 
 from insulscope.sensors import Sensor, StreamFormat
-from insulscope.summary import Finding, Summary
+from insulscope.summary import Summary
+from insulscope.voting import Finding
 from insulscope_handheld.headlines import INCONCLUSIVE, INVALID, Headline, headline
 
 

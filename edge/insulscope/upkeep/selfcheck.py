@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from insulscope.arrays import Floats
+from insulscope._util.arrays import Floats
 from insulscope.errors import UserError
 from insulscope.models import DEMO, Model, demo_model, load_model
+from insulscope.models.assignment import model_paths
 from insulscope.pipeline import Pipeline
 from insulscope.sensors import Sensor, StreamFormat
 from insulscope.settings import Settings
-from insulscope.settings.models import model_paths
 
 TRIALS = "trials.json"
 # Processors round floats differently, which can move a network's int8 input by a step. That moves

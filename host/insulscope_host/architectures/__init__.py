@@ -14,9 +14,9 @@ if TYPE_CHECKING:
 # The module and the class for each name and sensor.
 _CLASSES = {
     "field": {
-        Sensor.ULTRASOUND: ("field", "Field"),
-        Sensor.HETERODYNE: ("field", "Field"),
-        Sensor.LEAKAGE: ("field", "Field"),
+        Sensor.ULTRASOUND: ("field", "FieldNetwork"),
+        Sensor.HETERODYNE: ("field", "FieldNetwork"),
+        Sensor.LEAKAGE: ("field", "FieldNetwork"),
     },
     "paper": {
         Sensor.ULTRASOUND: ("paper_ultrasound", "PaperMlp"),

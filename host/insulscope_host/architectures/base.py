@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from insulscope.arrays import Floats, Ints
+from insulscope._util.arrays import Floats, Ints
 from insulscope.frontends import FrontEnd
 from insulscope.sensors import Sensor
 

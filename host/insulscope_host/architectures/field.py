@@ -5,7 +5,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from insulscope.arrays import Floats
+from insulscope._util.arrays import Floats
 from insulscope.dsp.envelopes import LOOK_BACK_WINDOWS
 from insulscope.frontends import FrontEnd
 from insulscope.frontends.field import FieldFrontEnd
@@ -31,7 +31,7 @@ _LEAST_SPREAD = 0.1
 _STRANGER_WEIGHT = 0.3
 
 
-class Field(Architecture):
+class FieldNetwork(Architecture):
     """One network with a head for each target, and for sound one more that knows strangers."""
 
     for_the_field = True

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from insulscope.arrays import Floats
+from insulscope._util.arrays import Floats
 from insulscope.frontends import FrontEnd
 from insulscope.frontends.paper_leakage import PaperLeakage
 from insulscope_host.architectures.base import Architecture, Examples, Fitted

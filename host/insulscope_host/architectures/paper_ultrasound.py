@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import expit
 
-from insulscope.arrays import Doubles, Floats, Ints
+from insulscope._util.arrays import Doubles, Floats, Ints
 from insulscope.frontends import FrontEnd
 from insulscope.frontends.paper_ultrasound import PAPER_RATE_HZ, PaperUltrasound
 from insulscope_host.architectures.base import Architecture, Examples, Fitted

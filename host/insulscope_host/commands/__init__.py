@@ -1,1 +1,1 @@
-"""The host's subcommands, found by entry point. They follow `insulscope.commands`."""
+"""The host's subcommands, found by entry point. They follow `insulscope.cli.commands`."""

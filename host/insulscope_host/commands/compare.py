@@ -7,7 +7,7 @@ Every finished model's results are kept, so the same command resumes after an in
 import argparse
 from pathlib import Path
 
-from insulscope.options import add_seed, positive_integer
+from insulscope.cli.options import add_seed, positive_integer
 from insulscope_host.architectures import NAMES
 from insulscope_host.commands import dataset_options
 from insulscope_host.evaluation.protocols import PROTOCOLS

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from insulscope import options
+from insulscope.cli import options
 
 if TYPE_CHECKING:
     from insulscope_host.datasets import Dataset, Target

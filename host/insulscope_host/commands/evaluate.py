@@ -6,7 +6,7 @@ model was trained on are left out, unless there are no others.
 
 import argparse
 
-from insulscope import options
+from insulscope.cli import options
 from insulscope_host.commands.dataset_options import add_dataset, add_report, deliver
 
 

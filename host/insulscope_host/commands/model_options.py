@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from insulscope import options
+from insulscope.cli import options
 from insulscope_host.commands import dataset_options
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def prepare_job(arguments: argparse.Namespace, architecture: str, choices: Train
 
 def finish(job: Job, arguments: argparse.Namespace) -> int:
     """Make the model, write it, and print its card."""
-    from insulscope.files import write_whole
+    from insulscope._util.files import write_whole
     from insulscope.models import Model
     from insulscope.models.description import card_json, card_text
 

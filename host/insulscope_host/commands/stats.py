@@ -6,7 +6,7 @@ of each window and of each recording, with effect sizes.
 
 import argparse
 
-from insulscope.options import add_seed
+from insulscope.cli.options import add_seed
 from insulscope_host.commands import dataset_options
 
 

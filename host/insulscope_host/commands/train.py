@@ -6,7 +6,7 @@ that carries its own description. It ends with the scores on the held-out specim
 
 import argparse
 
-from insulscope.options import positive_integer
+from insulscope.cli.options import positive_integer
 from insulscope_host.architectures import NAMES
 from insulscope_host.commands.model_options import add_model_options, finish, prepare_job
 

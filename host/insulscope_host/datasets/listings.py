@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from insulscope.errors import UserError, complain
-from insulscope.manifests import READING_COLUMNS, find_file, read_manifest, row_options
 from insulscope.recordings import ReadOptions, find_recordings
+from insulscope.recordings.manifests import READING_COLUMNS, find_file, read_manifest, row_options
 from insulscope_host.datasets import names
 
 # The columns that say which recording a row is, and how to read it.

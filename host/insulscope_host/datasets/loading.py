@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
+from insulscope._util.progress import progress
 from insulscope.errors import UserError, explain
-from insulscope.manifests import find_manifest
-from insulscope.progress import progress
 from insulscope.recordings import ReadOptions, open_recording
 from insulscope.recordings.fingerprint import fingerprint
+from insulscope.recordings.manifests import find_manifest
 from insulscope.sensors import Sensor
 from insulscope_host.datasets.dataset import Dataset, Entry
 from insulscope_host.datasets.listings import Listing, list_folders, list_manifest

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.model_selection import LeaveOneGroupOut, StratifiedGroupKFold, train_test_split
 
-from insulscope.arrays import Flags, Ints
+from insulscope._util.arrays import Flags, Ints
 from insulscope_host.datasets.dataset import Dataset
 from insulscope_host.datasets.targets import Target
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from insulscope.arrays import Ints
+from insulscope._util.arrays import Ints
 from insulscope.errors import UserError, complain
 from insulscope_handheld.double_check import INCONCLUSIVE, INTERMITTENT, UNFAMILIAR, name_of
 from insulscope_host.datasets import names

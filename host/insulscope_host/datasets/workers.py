@@ -5,10 +5,10 @@ from typing import TypeVar
 
 from joblib import Parallel, delayed
 
-from insulscope.arrays import Floats
-from insulscope.progress import progress
+from insulscope._util.arrays import Floats
+from insulscope._util.progress import progress
 from insulscope.recordings import open_recording
-from insulscope.windowing import Windower, batch_samples
+from insulscope.windows.windowing import Windower, batch_samples
 from insulscope_host.datasets.dataset import Dataset, Entry
 
 Result = TypeVar("Result")

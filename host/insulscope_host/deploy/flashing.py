@@ -13,14 +13,14 @@ from insulscope_host.deploy import files, wheels
 from insulscope_host.deploy.agent.layout import digest
 from insulscope_host.deploy.release import Release, send
 from insulscope_host.deploy.site import Changes
-from insulscope_host.deploy.ssh import DRY_RUN, Probe, Session, on_each, probes
+from insulscope_host.deploy.ssh import DRY_RUN, AgentSession, Probe, on_each, probes
 
 # Longer than the unit's watchdog, so that a loop that sticks at once is noticed.
 SETTLE_S = 12.0
 
 
 @dataclass(frozen=True)
-class Order:
+class FlashRequest:
     """All that a flash was asked for, read and checked."""
 
     changes: Changes
@@ -36,12 +36,12 @@ def flash(arguments: Namespace) -> int:
         raise UserError("Models, settings and routes go to a Pi. Add PI=user@host (--pi).")
     changes = Changes.read(arguments.config, arguments.models, len(pis))
     if arguments.route:
-        from insulscope.routes import read_route
+        from insulscope.store.routes import read_route
 
         read_route(arguments.route)
     if arguments.uf2:
         boot_mode.chip_of(arguments.uf2.read_bytes())
-    order = Order(changes, files.firmware(), arguments.route, arguments.uf2)
+    order = FlashRequest(changes, files.firmware(), arguments.route, arguments.uf2)
     here = arguments.port or not pis
     if arguments.dry_run:
         if pis:
@@ -71,7 +71,7 @@ def rollback(arguments: Namespace) -> int:
         print(DRY_RUN)
         return 0
 
-    def go_back(session: Session) -> str:
+    def go_back(session: AgentSession) -> str:
         session.call("begin")
         release = session.call("roll_back", settle_s=SETTLE_S)
         return f"back at release {release}. {_update_handheld(session, release, None)}"
@@ -79,7 +79,7 @@ def rollback(arguments: Namespace) -> int:
     return on_each(pis, go_back)
 
 
-def _flash_pi(session: Session, order: Order) -> str:
+def _flash_pi(session: AgentSession, order: FlashRequest) -> str:
     state = session.call("begin")
     site = order.changes.applied_to(_site_of(session, state["site"]), state["data"])
     for line in _describe(site.models, DEMO in site.settings.models) + site.notes:
@@ -100,7 +100,7 @@ def _flash_pi(session: Session, order: Order) -> str:
     return f"release {name} {outcome} and running. {_update_handheld(session, name, order.uf2)}"
 
 
-def _site_of(session: Session, hashes: Mapping[str, str]) -> dict[str, bytes]:
+def _site_of(session: AgentSession, hashes: Mapping[str, str]) -> dict[str, bytes]:
     """Fetch the Pi's settings and models, each once: this computer must judge with them too."""
     present = {}
     for name, wanted in hashes.items():
@@ -112,7 +112,7 @@ def _site_of(session: Session, hashes: Mapping[str, str]) -> dict[str, bytes]:
     return present
 
 
-def _update_handheld(session: Session, release: str, uf2: Path | None) -> str:
+def _update_handheld(session: AgentSession, release: str, uf2: Path | None) -> str:
     try:
         content = uf2.read_bytes() if uf2 else b""
         return str(session.call("update_handheld", content))
@@ -131,7 +131,7 @@ def _describe(models: Mapping[str, Model], demo: bool = False) -> list[str]:
     return lines or ["no models in /etc/insulscope/models; the detectors need none"]
 
 
-def _plan_pis(pis: list[Probe], order: Order, config: Path | None) -> None:
+def _plan_pis(pis: list[Probe], order: FlashRequest, config: Path | None) -> None:
     models = order.changes.models
     steps = [
         "log in by ssh, and ask for its Python; it must be 64-bit Bookworm or Trixie",
@@ -148,7 +148,7 @@ def _plan_pis(pis: list[Probe], order: Order, config: Path | None) -> None:
     _print_plan(", ".join(probe.name for probe in pis), steps)
 
 
-def _plan_handheld(port: str | None, order: Order) -> None:
+def _plan_handheld(port: str | None, order: FlashRequest) -> None:
     size_kb = sum(map(len, order.firmware.files.values())) / 1000
     steps = [
         *([f"give a Pico in boot mode {order.uf2}"] if order.uf2 else []),

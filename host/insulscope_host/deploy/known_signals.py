@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from insulscope.arrays import Floats
+from insulscope._util.arrays import Floats
 from insulscope.models import DEMO, Model, demo_model
 from insulscope.sensors import Sensor
 from insulscope.simulator import HeterodyneScene, LeakageScene, Scene, UltrasoundScene

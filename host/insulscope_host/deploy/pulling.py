@@ -3,8 +3,9 @@
 from argparse import Namespace
 
 from insulscope.errors import UserError
-from insulscope.store import Store, default_folder, snapshot
-from insulscope_host.deploy.ssh import DRY_RUN, Session, on_each, probes
+from insulscope.settings import default_folder
+from insulscope.store import Store, snapshot
+from insulscope_host.deploy.ssh import DRY_RUN, AgentSession, on_each, probes
 
 
 def pull(arguments: Namespace) -> int:
@@ -18,7 +19,7 @@ def pull(arguments: Namespace) -> int:
         print(DRY_RUN)
         return 0
 
-    def copy(session: Session) -> str:
+    def copy(session: AgentSession) -> str:
         session.call("require_release")
         with Store(folder, create=True) as store:
             session.call("snapshot", "\n".join(store.evidence.names()).encode("utf-8"))

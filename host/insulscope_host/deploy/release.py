@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from insulscope import __version__
-from insulscope.progress import progress
+from insulscope._util.progress import progress
 from insulscope.upkeep import selfcheck
 from insulscope.upkeep.pico import Firmware
 from insulscope_host.deploy import files, known_signals
 from insulscope_host.deploy.agent.layout import SYSTEM_LINKS, digest
 from insulscope_host.deploy.site import Site
-from insulscope_host.deploy.ssh import Session
+from insulscope_host.deploy.ssh import AgentSession
 
 Content = bytes | Path
 
@@ -59,7 +59,7 @@ class Release:
         return {_digest(each): each for each in [*self.packages, *self.files.values()]}
 
 
-def send(session: Session, contents: Mapping[str, Content]) -> None:
+def send(session: AgentSession, contents: Mapping[str, Content]) -> None:
     """Send those of the contents that the Pi lacks."""
     sizes = {
         name: len(each) if isinstance(each, bytes) else each.stat().st_size

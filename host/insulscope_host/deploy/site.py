@@ -13,9 +13,9 @@ import tomlkit
 
 from insulscope.errors import UserError
 from insulscope.models import DEMO, Model, load_model
+from insulscope.models.assignment import model_paths
 from insulscope.sensors import StreamFormat
 from insulscope.settings import Settings, default_text, load_settings
-from insulscope.settings.models import model_paths
 from insulscope.tables.text import encoding_of
 
 SETTINGS, MODELS = "settings.toml", "models"

@@ -18,7 +18,7 @@ from typing import IO, Any, Self, cast
 
 from insulscope.errors import UserError, complain, explain
 from insulscope_host.deploy import files
-from insulscope_host.deploy.wheels import Target
+from insulscope_host.deploy.wheels import PiSystem
 
 DRY_RUN = "This is a dry run: nothing was changed."
 _ADDRESS = re.compile(
@@ -70,12 +70,12 @@ def probes(arguments: Namespace) -> list[Probe]:
     return found
 
 
-def on_each(pis: Sequence[Probe], work: Callable[["Session"], str]) -> int:
+def on_each(pis: Sequence[Probe], work: Callable[["AgentSession"], str]) -> int:
     """Do the work on every Pi, whatever befalls the others, and show each one's result."""
     results, status = {}, 0
     for probe in pis:
         try:
-            with Session(probe) as session:
+            with AgentSession(probe) as session:
                 print(f"{probe.name}:", flush=True)
                 results[probe.name] = work(session)
         except (UserError, OSError) as error:
@@ -86,7 +86,7 @@ def on_each(pis: Sequence[Probe], work: Callable[["Session"], str]) -> int:
     return status
 
 
-class Session:
+class AgentSession:
     """The agent on one Pi, running as root. Each call is a line of JSON, and so is its answer."""
 
     def __init__(self, probe: Probe) -> None:
@@ -112,7 +112,7 @@ class Session:
             greeting = next((line for line in lines if line.startswith(_GREETING)), None)
             if greeting is None:
                 raise self._ended("Cannot log in", "Check the address, the network and your key.")
-            self.target = Target(*json.loads(greeting.removeprefix(_GREETING)))
+            self.target = PiSystem(*json.loads(greeting.removeprefix(_GREETING)))
             agent = files.agent()
             self._write(b"%d\n" % len(agent), agent)
         except BaseException:

@@ -19,7 +19,7 @@ _MACHINES = {"arm64": "aarch64", "amd64": "x86_64"}
 
 
 @dataclass(frozen=True)
-class Target:
+class PiSystem:
     """A Debian system that a release is for."""
 
     # As dpkg names it. `uname` would not do: 32-bit Pi OS runs a 64-bit kernel.
@@ -73,11 +73,11 @@ class Target:
         ]
 
 
-BOOKWORM = Target("arm64", "3.11", "2.36")
-TRIXIE = Target("arm64", "3.13", "2.41")
+BOOKWORM = PiSystem("arm64", "3.11", "2.36")
+TRIXIE = PiSystem("arm64", "3.13", "2.41")
 
 
-def gather(target: Target, extras: Collection[str] = ()) -> list[Path]:
+def gather(target: PiSystem, extras: Collection[str] = ()) -> list[Path]:
     """Return the wheels of the plain install, these extras, and the handheld's installer."""
     pins = {
         canonicalize_name(pin.name): next(iter(pin.specifier)).version
@@ -105,7 +105,7 @@ def gather(target: Target, extras: Collection[str] = ()) -> list[Path]:
     return sorted(wheels.values())
 
 
-def _fetch(target: Target, versions: dict[str, str]) -> dict[str, Path]:
+def _fetch(target: PiSystem, versions: dict[str, str]) -> dict[str, Path]:
     folder = cache_folder("wheels")
     missing = versions.keys() - _cached(folder, target, versions)
     if missing:
@@ -130,7 +130,7 @@ def _fetch(target: Target, versions: dict[str, str]) -> dict[str, Path]:
     return _cached(folder, target, versions)
 
 
-def _cached(folder: Path, target: Target, versions: dict[str, str]) -> dict[str, Path]:
+def _cached(folder: Path, target: PiSystem, versions: dict[str, str]) -> dict[str, Path]:
     found: dict[str, Path] = {}
     runs = target.tags()
     for wheel in sorted(folder.glob("*.whl")):

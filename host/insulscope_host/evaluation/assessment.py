@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 from insulscope_host.datasets import Dataset
 from insulscope_host.evaluation.scores import Scores, score_recordings, score_windows
-from insulscope_host.evaluation.traces import Trace, four_conditions
+from insulscope_host.evaluation.traces import VoteTrace, four_conditions
 from insulscope_host.evaluation.trade_off import Setting, setting, trade_off
 
 _MOST_GROUPS = 24
 
 
 @dataclass(frozen=True)
-class Group:
+class GroupScores:
     """The recordings with one value of a column."""
 
     windows: Scores
@@ -25,7 +25,7 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Assessment:
+class TargetAssessment:
     """One target's results."""
 
     labels: tuple[str, ...]
@@ -37,12 +37,12 @@ class Assessment:
     # For each count from 1 up.
     double_check: list[Setting]
     # For each column, and each of its values.
-    by: dict[str, dict[str, Group]]
+    by: dict[str, dict[str, GroupScores]]
 
 
 def assess(
-    traces: dict[str, list[Trace]], columns: Sequence[str], *, whole: bool = True
-) -> dict[str, Assessment]:
+    traces: dict[str, list[VoteTrace]], columns: Sequence[str], *, whole: bool = True
+) -> dict[str, TargetAssessment]:
     """Assess each target that has valid windows. `whole` is false for shuffled windows."""
     valid = {name: [each for each in its if each.valid_windows] for name, its in traces.items()}
     assessments = {name: _assess(its, columns, whole, whole) for name, its in valid.items() if its}
@@ -69,15 +69,17 @@ def natural_order(text: str) -> list[str | float]:
     return [float(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
-def _assess(traces: list[Trace], columns: Sequence[str], whole: bool, checked: bool) -> Assessment:
+def _assess(
+    traces: list[VoteTrace], columns: Sequence[str], whole: bool, checked: bool
+) -> TargetAssessment:
     target, count = traces[0].target, max(trace.count for trace in traces)
 
-    def groups(column: str) -> dict[str, Group]:
+    def groups(column: str) -> dict[str, GroupScores]:
         members = defaultdict(list)
         for trace in traces:
             members[trace.entry.value(column)].append(trace)
         return {
-            value: Group(
+            value: GroupScores(
                 score_windows(members[value], intervals=whole),
                 score_recordings(members[value]) if whole else None,
                 setting(members[value], count) if checked else None,
@@ -85,7 +87,7 @@ def _assess(traces: list[Trace], columns: Sequence[str], whole: bool, checked: b
             for value in sorted(members, key=natural_order)
         }
 
-    return Assessment(
+    return TargetAssessment(
         labels=target.labels,
         normal=None if target.normal is None else target.labels[target.normal],
         count=count,

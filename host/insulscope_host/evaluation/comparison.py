@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from insulscope._util.progress import progress
 from insulscope.errors import UserError
-from insulscope.progress import progress
 from insulscope.sensors import Sensor
 from insulscope_host.architectures import load_architecture
 from insulscope_host.architectures.base import TrainingOptions
@@ -20,14 +20,14 @@ from insulscope_host.datasets.names import listing
 from insulscope_host.datasets.splits import lone_labels, specimen_folds
 from insulscope_host.datasets.workers import valid_windows
 from insulscope_host.evaluation.assessment import (
-    Assessment,
+    TargetAssessment,
     assess,
     grouping_columns,
     natural_order,
 )
 from insulscope_host.evaluation.protocols import BY_SPECIMEN, BY_WINDOW, PROTOCOLS
 from insulscope_host.evaluation.scores import score_windows
-from insulscope_host.evaluation.trials import Laboratory, Outcome, Trial
+from insulscope_host.evaluation.trials import Trial, TrialResult, TrialRunner
 from insulscope_quantize.gate import ALLOWED_LOSS
 
 PAPER_TRAIN_SHARE = 0.8
@@ -52,7 +52,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Result:
+class ArchitectureResult:
     """One architecture under one protocol, pooled over its models."""
 
     architecture: str
@@ -67,7 +67,7 @@ class Result:
     int8_loss: float
     # Each model's training curves.
     curves: list[dict[str, list[float]]]
-    targets: dict[str, Assessment]
+    targets: dict[str, TargetAssessment]
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class Comparison:
     specimens: int
     per: str | None
     cautions: list[str]
-    results: list[Result]
+    results: list[ArchitectureResult]
     sweep: list[SweepRow]
 
 
@@ -121,7 +121,7 @@ def compare(
     swept = list(_sweep_trials(dataset, targets, plan)) if plan.sweep else []
     # A cell of the sweep may repeat another trial.
     work = list(dict.fromkeys([*(each for some in trials.values() for each in some), *swept]))
-    laboratory = Laboratory(dataset, progress_folder)
+    laboratory = TrialRunner(dataset, progress_folder)
     outcomes = {trial: laboratory.outcome(trial) for trial in progress(work, "models")}
     named = list(filter(None, [plan.per, *plan.by]))
     columns = grouping_columns(dataset, named, [target.name for target in targets])
@@ -217,15 +217,15 @@ def _specimen_splits(
 
 
 def _result(
-    dataset: Dataset, protocol: str, outcomes: dict[Trial, Outcome], columns: Sequence[str]
-) -> Result:
+    dataset: Dataset, protocol: str, outcomes: dict[Trial, TrialResult], columns: Sequence[str]
+) -> ArchitectureResult:
     traces = defaultdict(list)
     for trial, outcome in outcomes.items():
         for trace in outcome.traces(dataset, trial):
             traces[trace.target.name].append(trace)
     every = list(outcomes.values())
     used = {name: sorted({each.settings[name] for each in every}) for name in every[0].settings}
-    return Result(
+    return ArchitectureResult(
         architecture=next(iter(outcomes)).architecture.name,
         protocol=protocol,
         models=len(every),
@@ -247,7 +247,7 @@ def _sweep_trials(dataset: Dataset, targets: tuple[Target, ...], plan: Plan) -> 
             yield Trial(architecture, targets, tuple(range(len(dataset.entries))), share)
 
 
-def _sweep_row(dataset: Dataset, trial: Trial, outcome: Outcome) -> SweepRow:
+def _sweep_row(dataset: Dataset, trial: Trial, outcome: TrialResult) -> SweepRow:
     assert isinstance(trial.test, float)
     traces = list(outcome.traces(dataset, trial))
     accuracy = {

@@ -6,24 +6,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from insulscope.arrays import Floats, Ints
+from insulscope._util.arrays import Floats, Ints
 from insulscope.errors import UserError
 from insulscope.models import Model
 from insulscope.models.card import HASH_DIGITS
 from insulscope.pipeline import Decisions, Pipeline
 from insulscope.recordings import open_recording
-from insulscope.status import Status
+from insulscope.sensors import Status
 from insulscope.summary import summarise
 from insulscope.voting import Ballots, Check
-from insulscope.windowing import batch_samples
+from insulscope.windows.windowing import batch_samples
 from insulscope_handheld.double_check import NO_VOTE, name_of
 from insulscope_host.datasets import Dataset, Entry, Target
 from insulscope_host.datasets.cautions import NO_SPECIMENS, confounds
 from insulscope_host.datasets.names import listing, suggestion
 from insulscope_host.datasets.targets import labels_in
 from insulscope_host.datasets.workers import for_each_entry
-from insulscope_host.evaluation.assessment import Assessment, assess, grouping_columns
-from insulscope_host.evaluation.traces import Trace
+from insulscope_host.evaluation.assessment import TargetAssessment, assess, grouping_columns
+from insulscope_host.evaluation.traces import VoteTrace
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Evaluation:
     specimens: int
     overlap: Overlap | None
     cautions: list[str]
-    targets: dict[str, Assessment]
+    targets: dict[str, TargetAssessment]
     # For each target, and each label that the model was never taught: its windows' votes.
     untaught: dict[str, dict[str, dict[str, int]]]
     # Each recording that has no valid measurement, with the cause.
@@ -61,7 +61,7 @@ def evaluate(model: Model, dataset: Dataset, by: Sequence[str] = ()) -> Evaluati
     columns = label_columns(model, dataset)
     groupings = grouping_columns(dataset, by, list(columns.values()))
     dataset, overlap = _unseen(model, dataset)
-    traces: defaultdict[str, list[Trace]] = defaultdict(list)
+    traces: defaultdict[str, list[VoteTrace]] = defaultdict(list)
     untaught: dict[str, dict[str, dict[str, int]]] = {}
     invalid: dict[str, Status] = {}
     for entry, (status, answers) in for_each_entry(dataset, "recordings", _judge, model):
@@ -72,7 +72,9 @@ def evaluate(model: Model, dataset: Dataset, by: Sequence[str] = ()) -> Evaluati
             if label in check.labels:
                 target, truth = _target(check, column), check.labels.index(label)
                 traces[check.name].append(
-                    Trace(entry, target, truth, votes, outputs, check.count, status is Status.OK)
+                    VoteTrace(
+                        entry, target, truth, votes, outputs, check.count, status is Status.OK
+                    )
                 )
             else:
                 tally = untaught.setdefault(check.name, {}).setdefault(label, {})
@@ -165,7 +167,7 @@ def _overlap_cautions(overlap: Overlap | None, model: Model) -> Iterator[str]:
 
 
 def _cautions(
-    model: Model, dataset: Dataset, columns: dict[Check, str], targets: dict[str, Assessment]
+    model: Model, dataset: Dataset, columns: dict[Check, str], targets: dict[str, TargetAssessment]
 ) -> Iterator[str]:
     if model.card.simulated and not dataset.simulated:
         yield "The model was trained on the simulator, and these recordings are real."
@@ -184,7 +186,7 @@ def _cautions(
             yield from confounds(dataset, _target(check, columns[check]))
 
 
-class _Witnessed(Pipeline):
+class _RecordingPipeline(Pipeline):
     """Keeps the ballots that `summarise` only counts."""
 
     def __init__(self, entry: Entry, model: Model) -> None:
@@ -199,7 +201,10 @@ class _Witnessed(Pipeline):
 
 def _judge(entry: Entry, model: Model) -> tuple[Status, dict[Check, tuple[Ints, Floats]]]:
     """Return a recording's status, and each target's votes and outputs."""
-    pipeline, recording = _Witnessed(entry, model), open_recording(entry.path, entry.options)
+    pipeline, recording = (
+        _RecordingPipeline(entry, model),
+        open_recording(entry.path, entry.options),
+    )
     summary = summarise(pipeline, recording.blocks(batch_samples(entry.stream)))
     answers = {}
     for place, check in enumerate(model.card.checks, start=-len(model.card.checks)):

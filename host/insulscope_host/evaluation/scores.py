@@ -15,11 +15,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.metrics import confusion_matrix
 
-from insulscope.arrays import Doubles, Floats, Ints
-from insulscope.models.sureness import leanings
+from insulscope._util.arrays import Doubles, Floats, Ints
+from insulscope.models.confidence import labels_of
 from insulscope_handheld.double_check import NO_VOTE, UNFAMILIAR
 from insulscope_host.datasets import Target
-from insulscope_host.evaluation.traces import Trace
+from insulscope_host.evaluation.traces import VoteTrace
 
 CONFIDENCE = 0.95
 _RESAMPLES = 2000
@@ -52,20 +52,20 @@ class Scores:
     intervals: dict[str, tuple[float, float]]
 
 
-def score_windows(traces: Sequence[Trace], *, intervals: bool = True) -> Scores:
+def score_windows(traces: Sequence[VoteTrace], *, intervals: bool = True) -> Scores:
     """Score each valid window's own vote."""
 
-    def answers(trace: Trace) -> tuple[Ints, Floats]:
+    def answers(trace: VoteTrace) -> tuple[Ints, Floats]:
         valid = trace.votes != NO_VOTE
-        return leanings(trace.votes[valid]), trace.probabilities[valid]
+        return labels_of(trace.votes[valid]), trace.probabilities[valid]
 
     return _score(traces, answers, intervals)
 
 
-def score_recordings(traces: Sequence[Trace]) -> Scores:
+def score_recordings(traces: Sequence[VoteTrace]) -> Scores:
     """Score each recording's `likely`, as `inspect` gives it."""
 
-    def answers(trace: Trace) -> tuple[Ints, Floats]:
+    def answers(trace: VoteTrace) -> tuple[Ints, Floats]:
         outputs = trace.probabilities[trace.votes != NO_VOTE]
         return np.array([trace.likely]), outputs.mean(axis=0, keepdims=True)
 
@@ -73,7 +73,9 @@ def score_recordings(traces: Sequence[Trace]) -> Scores:
 
 
 def _score(
-    traces: Sequence[Trace], answers: Callable[[Trace], tuple[Ints, Floats]], intervals: bool
+    traces: Sequence[VoteTrace],
+    answers: Callable[[VoteTrace], tuple[Ints, Floats]],
+    intervals: bool,
 ) -> Scores:
     target = traces[0].target
     size = len(target.labels)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from insulscope.arrays import Doubles, Floats
+from insulscope._util.arrays import Doubles, Floats
 from insulscope.errors import UserError
 from insulscope.sensors import Sensor
 from insulscope_host.datasets import Dataset, Entry, Target
@@ -25,7 +25,7 @@ _RECORDING_SAMPLES, _DATASET_SAMPLES = 100_000, 6_300_000
 
 
 @dataclass(frozen=True)
-class Summary:
+class LabelStatistics:
     """One label's values."""
 
     count: int
@@ -37,7 +37,7 @@ class Summary:
 class Test:
     """Whether the labels differ. All but `labels` is None where there are too few values."""
 
-    labels: dict[str, Summary]
+    labels: dict[str, LabelStatistics]
     levene_p: float | None = None
     anova_p: float | None = None
     kruskal_p: float | None = None
@@ -49,7 +49,7 @@ class Test:
 
 
 @dataclass(frozen=True)
-class Group:
+class GroupTests:
     """One target's tests within one group of recordings."""
 
     target: str
@@ -71,13 +71,13 @@ class Statistics:
     specimens: int
     unit: str
     cautions: list[str]
-    groups: list[Group]
+    groups: list[GroupTests]
 
 
 def compare_labels(values: dict[str, Doubles]) -> Test:
     """Run Levene's test, then ANOVA or Kruskal-Wallis, on each label's values."""
     labels = {
-        label: Summary(len(each), np.percentile(each, (5, 25, 50, 75, 95)).tolist())
+        label: LabelStatistics(len(each), np.percentile(each, (5, 25, 50, 75, 95)).tolist())
         for label, each in values.items()
     }
     groups = list(values.values())
@@ -119,7 +119,7 @@ def statistics(
         for key in sorted(members, key=lambda key: list(map(natural_order, key)))
     ]
     groups = [
-        Group(target.name, group, *(_test(some, target, unit) for unit in UNITS))
+        GroupTests(target.name, group, *(_test(some, target, unit) for unit in UNITS))
         for target in targets
         for group, some in [*parts, ({}, valid)]
     ]

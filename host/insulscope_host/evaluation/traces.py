@@ -6,15 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from insulscope.arrays import Floats, Ints
-from insulscope.models.sureness import leanings
+from insulscope._util.arrays import Floats, Ints
+from insulscope.models.confidence import labels_of
 from insulscope_handheld.double_check import NO_VOTE, UNSURE, DoubleCheck
 from insulscope_handheld.headlines import condition
 from insulscope_host.datasets import Entry, Target
 
 
 @dataclass(frozen=True)
-class Trace:
+class VoteTrace:
     """A recording's windows, in order."""
 
     entry: Entry
@@ -47,7 +47,9 @@ class Trace:
         return DoubleCheck(len(self.target.labels), self.target.normal, count)
 
 
-def four_conditions(perforated: Sequence[Trace], contaminated: Sequence[Trace]) -> list[Trace]:
+def four_conditions(
+    perforated: Sequence[VoteTrace], contaminated: Sequence[VoteTrace]
+) -> list[VoteTrace]:
     """Combine the ultrasound paper's two answers. There are none unless both are no or yes."""
     faults = (condition(False, True), condition(True, False), condition(True, True))
     target = Target("condition", ("neither", *faults), 0)
@@ -57,9 +59,11 @@ def four_conditions(perforated: Sequence[Trace], contaminated: Sequence[Trace]) 
         second = by_recording.get(first.entry.fingerprint)
         if second and first.target.labels == second.target.labels == ("no", "yes"):
             pair = np.stack([first.votes, second.votes])
-            lower, both = leanings(pair).min(axis=0), [2, 1] @ leanings(pair)
+            lower, both = labels_of(pair).min(axis=0), [2, 1] @ labels_of(pair)
             votes = np.select([lower < 0, pair.min(axis=0) <= UNSURE], [lower, UNSURE - both], both)
             joint = first.probabilities[:, :, None] * second.probabilities[:, None, :]
             truth, count = 2 * first.truth + second.truth, max(first.count, second.count)
-            combined.append(Trace(first.entry, target, truth, votes, joint.reshape(-1, 4), count))
+            combined.append(
+                VoteTrace(first.entry, target, truth, votes, joint.reshape(-1, 4), count)
+            )
     return combined

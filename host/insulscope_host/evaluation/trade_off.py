@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from insulscope_handheld.double_check import INCONCLUSIVE, INTERMITTENT, NO_VOTE
-from insulscope_host.evaluation.traces import Trace
+from insulscope_host.evaluation.traces import VoteTrace
 
 _LEAST_COUNTS = 10
 
@@ -41,7 +41,7 @@ class Setting:
     false_alarms_per_hour: float | None
 
 
-def trade_off(traces: Sequence[Trace]) -> list[Setting]:
+def trade_off(traces: Sequence[VoteTrace]) -> list[Setting]:
     """Try each count from 1 to well past the model's, as far as the recordings are long enough."""
     own = max(trace.count for trace in traces)
     longest = max(trace.valid_windows for trace in traces)
@@ -49,7 +49,7 @@ def trade_off(traces: Sequence[Trace]) -> list[Setting]:
     return [setting(traces, count) for count in range(1, most + 1)]
 
 
-def setting(traces: Sequence[Trace], count: int) -> Setting:
+def setting(traces: Sequence[VoteTrace], count: int) -> Setting:
     """Run every recording through the double check."""
     recordings: Counter[str] = Counter()
     windows: Counter[str] = Counter()
@@ -81,7 +81,7 @@ def setting(traces: Sequence[Trace], count: int) -> Setting:
     )
 
 
-def _replay(trace: Trace, count: int) -> tuple[list[int], int]:
+def _replay(trace: VoteTrace, count: int) -> tuple[list[int], int]:
     """Return what is confirmed after each window, and the verdict at the end."""
     check, shown = trace.double_check(count), []
     for vote in trace.votes.tolist():

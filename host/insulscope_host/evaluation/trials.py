@@ -15,7 +15,7 @@ import insulscope
 import insulscope_handheld
 import insulscope_host
 import insulscope_quantize
-from insulscope.arrays import Flags
+from insulscope._util.arrays import Flags
 from insulscope.frontends import FrontEnd
 from insulscope.models import Model
 from insulscope.models.description import seconds_per_window
@@ -23,7 +23,7 @@ from insulscope_handheld.double_check import NO_VOTE
 from insulscope_host.architectures.base import Architecture
 from insulscope_host.datasets import Dataset, Target
 from insulscope_host.datasets.splits import window_split
-from insulscope_host.evaluation.traces import Trace
+from insulscope_host.evaluation.traces import VoteTrace
 from insulscope_host.training.features import FeatureSet, compute_features
 from insulscope_host.training.holding_out import hold_out
 from insulscope_host.training.trainer import train_model
@@ -45,7 +45,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TrialResult:
     """What a trial gave."""
 
     # The entry and the window of each tested row.
@@ -62,7 +62,7 @@ class Outcome:
     settings: dict[str, Any]
     curves: dict[str, list[float]]
 
-    def traces(self, dataset: Dataset, trial: Trial) -> Iterator[Trace]:
+    def traces(self, dataset: Dataset, trial: Trial) -> Iterator[VoteTrace]:
         """Yield each target's trace of each tested recording. Untested windows have no vote."""
         recording, window = np.array(self.recording), np.array(self.window)
         answers = zip(trial.targets, self.votes, self.probabilities, self.counts, strict=True)
@@ -77,10 +77,10 @@ class Outcome:
                     tested_outputs[rows],
                 )
                 truth = target.labels.index(entry.value(target.name))
-                yield Trace(entry, target, truth, votes, outputs, count)
+                yield VoteTrace(entry, target, truth, votes, outputs, count)
 
 
-class Laboratory:
+class TrialRunner:
     """Runs trials on one dataset. Features are computed once a front end, and only if needed."""
 
     def __init__(self, dataset: Dataset, progress_folder: Path) -> None:
@@ -89,11 +89,11 @@ class Laboratory:
         self._features: dict[FrontEnd, FeatureSet] = {}
         progress_folder.mkdir(parents=True, exist_ok=True)
 
-    def outcome(self, trial: Trial) -> Outcome:
+    def outcome(self, trial: Trial) -> TrialResult:
         """Return the outcome that an earlier run left, or else run the trial and keep that."""
         path = self._folder / f"{self._key(trial)}.json"
         try:
-            return Outcome(**json.loads(path.read_text(encoding="utf-8")))
+            return TrialResult(**json.loads(path.read_text(encoding="utf-8")))
         except (FileNotFoundError, ValueError):  # A file cut short counts as none.
             outcome = self._run(trial)
         path.write_text(json.dumps(asdict(outcome)), encoding="utf-8")
@@ -113,7 +113,7 @@ class Laboratory:
         ]
         return hashlib.sha256(repr((code_hash(), trial, entries)).encode()).hexdigest()[:24]
 
-    def _run(self, trial: Trial) -> Outcome:
+    def _run(self, trial: Trial) -> TrialResult:
         features = self._features_for(trial.architecture)
         training, tested = _rows(trial, features)
         held_out = tested
@@ -129,7 +129,7 @@ class Laboratory:
         batches = [model.ballots(values[start : start + _BATCH_WINDOWS]) for start in starts]
         by_target = list(zip(*batches, strict=True))
         scores = trained.card.scores.values()
-        return Outcome(
+        return TrialResult(
             recording=features.recording[tested].tolist(),
             window=features.window[tested].tolist(),
             votes=[[vote for each in ballots for vote in each.votes] for ballots in by_target],

@@ -4,11 +4,18 @@ from collections.abc import Sequence
 from functools import partial
 
 from insulscope_host.datasets import Dataset, Target
-from insulscope_host.evaluation.assessment import Assessment
-from insulscope_host.evaluation.comparison import Comparison, Result, SweepRow
+from insulscope_host.evaluation.assessment import TargetAssessment
+from insulscope_host.evaluation.comparison import ArchitectureResult, Comparison, SweepRow
 from insulscope_host.evaluation.protocols import BY_WINDOW
 from insulscope_host.reports import plots, tables
-from insulscope_host.reports.document import Plot, Report, Section, Table, dataset_fact, percent
+from insulscope_host.reports.document import (
+    Plot,
+    Report,
+    ReportTable,
+    Section,
+    dataset_fact,
+    percent,
+)
 from insulscope_host.reports.examples import examples_section
 
 _PROTOCOL_NOTE = (
@@ -59,13 +66,13 @@ def comparison_report(
 
 
 def _target_parts(
-    scored: dict[tuple[str, str], Assessment], per: str | None, shown_columns: Sequence[str]
-) -> list[Table | Plot]:
+    scored: dict[tuple[str, str], TargetAssessment], per: str | None, shown_columns: Sequence[str]
+) -> list[ReportTable | Plot]:
     first = next(iter(scored.values()))
     titled = {", ".join(name): result for name, result in scored.items()}
     header = ["architecture", "scored on", *(tables.METRICS[name] for name in _HEADLINE)]
     note = f"{_PROTOCOL_NOTE} {tables.INTERVALS} {tables.averaging(first)}"
-    parts: list[Table | Plot] = []
+    parts: list[ReportTable | Plot] = []
     for unit in ("windows", "recordings"):
         rows = [
             [
@@ -76,7 +83,7 @@ def _target_parts(
             if (scores := getattr(result, unit))
         ]
         if rows:
-            parts.append(Table(f"Per {unit[:-1]}", header, rows, 2, "" if parts else note))
+            parts.append(ReportTable(f"Per {unit[:-1]}", header, rows, 2, "" if parts else note))
     if per and len(titled) > 1:
         parts.append(_side_by_side(titled, per))
     matrices = {title: result.windows for title, result in titled.items()}
@@ -99,7 +106,7 @@ def _target_parts(
     return parts
 
 
-def _side_by_side(titled: dict[str, Assessment], per: str) -> Table:
+def _side_by_side(titled: dict[str, TargetAssessment], per: str) -> ReportTable:
     columns = [result.by[per] for result in titled.values()]
     rows = [
         [
@@ -108,10 +115,10 @@ def _side_by_side(titled: dict[str, Assessment], per: str) -> Table:
         ]
         for value in dict.fromkeys(value for each in columns for value in each)
     ]
-    return Table(f"Accuracy per window, by {per}", [per, *titled], rows)
+    return ReportTable(f"Accuracy per window, by {per}", [per, *titled], rows)
 
 
-def _models_table(results: dict[tuple[str, str], Result]) -> Table:
+def _models_table(results: dict[tuple[str, str], ArchitectureResult]) -> ReportTable:
     rows = [
         [
             *key,
@@ -128,10 +135,10 @@ def _models_table(results: dict[tuple[str, str], Result]) -> Table:
         "Time covers the features and the int8 network, on this machine. Int8 loss is the most "
         "that any one model lost against float, in points of balanced accuracy."
     )
-    return Table("Size and speed", header, rows, 3, note)
+    return ReportTable("Size and speed", header, rows, 3, note)
 
 
-def _sweep_table(sweep: Sequence[SweepRow]) -> Table:
+def _sweep_table(sweep: Sequence[SweepRow]) -> ReportTable:
     rows = [
         [
             f"{row.neurons}/{row.passes}",
@@ -141,4 +148,6 @@ def _sweep_table(sweep: Sequence[SweepRow]) -> Table:
         for row in sweep
     ]
     header = ["neurons/passes", "training/test", *sweep[0].accuracy]
-    return Table(f"Accuracy of {sweep[0].architecture}, by the paper's protocol", header, rows, 2)
+    return ReportTable(
+        f"Accuracy of {sweep[0].architecture}, by the paper's protocol", header, rows, 2
+    )

@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from insulscope.pages import render
+from insulscope.plots.pages import render
 
 SIMULATED = "SIMULATED data or model. These figures say nothing about real insulators."
 _TEXT_WIDTH = 100
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     """The first `names` columns are words, and the rest are numbers."""
 
     title: str
@@ -48,7 +48,7 @@ class Section:
     """Tables and plots under one heading."""
 
     title: str
-    parts: Sequence[Table | Plot]
+    parts: Sequence[ReportTable | Plot]
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,9 @@ class Report:
         """Return the main tables. The cautions come last, where a terminal leaves the eye."""
         blocks = ["\n".join([self.title, *(f"  {k}: {v}" for k, v in self.facts.items())])]
         for section in self.sections:
-            if tables := [p for p in section.parts if isinstance(p, Table) and not p.is_detail]:
+            if tables := [
+                p for p in section.parts if isinstance(p, ReportTable) and not p.is_detail
+            ]:
                 blocks += [f"== {section.title} ==", *(table.text() for table in tables)]
         notes = [SIMULATED] * self.simulated + [f"Caution: {each}" for each in self.cautions]
         wrapper = textwrap.TextWrapper(_TEXT_WIDTH, subsequent_indent="  ", break_on_hyphens=False)

@@ -6,10 +6,17 @@ from pathlib import Path
 
 from insulscope.models import Model
 from insulscope_host.datasets import Dataset
-from insulscope_host.evaluation.assessment import Assessment
+from insulscope_host.evaluation.assessment import TargetAssessment
 from insulscope_host.evaluation.evaluate import Evaluation, label_columns
 from insulscope_host.reports import plots, tables
-from insulscope_host.reports.document import Plot, Report, Section, Table, dataset_fact, percent
+from insulscope_host.reports.document import (
+    Plot,
+    Report,
+    ReportTable,
+    Section,
+    dataset_fact,
+    percent,
+)
 from insulscope_host.reports.examples import examples_section
 
 
@@ -50,7 +57,9 @@ def evaluation_report(
     )
 
 
-def _target_parts(result: Assessment, shown_columns: Sequence[str]) -> list[Table | Plot]:
+def _target_parts(
+    result: TargetAssessment, shown_columns: Sequence[str]
+) -> list[ReportTable | Plot]:
     assert result.recordings
     both = {"per window": result.windows, "per recording": result.recordings}
     rows = [["scored", *(f"{scores.count:,}" for scores in both.values())]]
@@ -60,8 +69,8 @@ def _target_parts(result: Assessment, shown_columns: Sequence[str]) -> list[Tabl
     ]
     title = "Scores" + " (95% intervals over specimens)" * bool(result.windows.intervals)
     note = f"{tables.averaging(result)} An unfamiliar vote is neither right nor wrong."
-    parts: list[Table | Plot] = [
-        Table(title, ["", *both], rows, note=note),
+    parts: list[ReportTable | Plot] = [
+        ReportTable(title, ["", *both], rows, note=note),
         tables.confusion_table("Windows by label", result, result.windows, False),
         Plot("Confusion matrices.", partial(plots.confusion_matrices, result.labels, both)),
     ]
@@ -79,7 +88,7 @@ def _target_parts(result: Assessment, shown_columns: Sequence[str]) -> list[Tabl
     ]
 
 
-def _untaught(evaluation: Evaluation) -> Table:
+def _untaught(evaluation: Evaluation) -> ReportTable:
     rows = [
         [
             name,
@@ -90,4 +99,4 @@ def _untaught(evaluation: Evaluation) -> Table:
         for label, votes in labels.items()
     ]
     note = "The honest vote here is unfamiliar."
-    return Table("How their windows voted", ["target", "label", "votes"], rows, 3, note)
+    return ReportTable("How their windows voted", ["target", "label", "votes"], rows, 3, note)

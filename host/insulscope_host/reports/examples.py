@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 from scipy import signal
 
-from insulscope.arrays import Doubles, Floats
+from insulscope._util.arrays import Doubles, Floats
 from insulscope.frontends.paper_leakage import PAPER_RATE_HZ, PaperFilters, spectrogram_db
-from insulscope.pages.figures import BLUE, GREEN, data_uri, drawing
+from insulscope.plots.figures import BLUE, GREEN, data_uri, drawing
 from insulscope.sensors import Sensor, StreamFormat
 from insulscope_host.datasets import Dataset, Entry
 from insulscope_host.datasets.workers import valid_windows

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from insulscope.pages.figures import BLUE, GREEN, GREY, RED, data_uri, drawing
-from insulscope_host.evaluation.assessment import Assessment
+from insulscope.plots.figures import BLUE, GREEN, GREY, RED, data_uri, drawing
+from insulscope_host.evaluation.assessment import TargetAssessment
 from insulscope_host.evaluation.scores import Scores
 from insulscope_host.evaluation.significance import Test
 
@@ -49,7 +49,7 @@ def confusion_matrices(labels: Sequence[str], panels: dict[str, Scores]) -> str:
         return data_uri(figure)
 
 
-def trade_off(result: Assessment) -> str:
+def trade_off(result: TargetAssessment) -> str:
     """Draw what each count of the double check gains and costs."""
     settings = result.double_check
     counts = [each.count for each in settings]

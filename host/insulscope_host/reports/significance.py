@@ -4,9 +4,16 @@ from collections.abc import Sequence
 from functools import partial
 
 from insulscope_host.datasets import Dataset, Target
-from insulscope_host.evaluation.significance import Group, Statistics, Test
+from insulscope_host.evaluation.significance import GroupTests, Statistics, Test
 from insulscope_host.reports import plots
-from insulscope_host.reports.document import Plot, Report, Section, Table, dataset_fact, number
+from insulscope_host.reports.document import (
+    Plot,
+    Report,
+    ReportTable,
+    Section,
+    dataset_fact,
+    number,
+)
 from insulscope_host.reports.examples import examples_section
 
 _MOST_PANELS = 32
@@ -52,17 +59,17 @@ def statistics_report(
     )
 
 
-def _name(group: Group) -> str:
+def _name(group: GroupTests) -> str:
     return ", ".join(group.group.values()) if group.group else "all"
 
 
-def _table(groups: Sequence[Group], unit: str) -> Table:
+def _table(groups: Sequence[GroupTests], unit: str) -> ReportTable:
     title, note = _TITLES_AND_NOTES[unit]
     header = [", ".join(groups[0].group), "test", unit, "Levene p", "ANOVA p", "Kruskal-Wallis p"]
     rows = [_row(_name(group), getattr(group, unit)) for group in groups]
     if len(rows) > 2 and not any(getattr(group, unit).test for group in groups[:-1]):
         rows[:-1] = [["each one", "too few to test", *"-----"]]
-    return Table(title, [*header, "effect size"], rows, 2, note)
+    return ReportTable(title, [*header, "effect size"], rows, 2, note)
 
 
 def _row(name: str, test: Test) -> list[str]:

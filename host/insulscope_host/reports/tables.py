@@ -3,10 +3,10 @@
 from dataclasses import astuple
 from itertools import compress
 
-from insulscope_host.evaluation.assessment import Assessment
+from insulscope_host.evaluation.assessment import TargetAssessment
 from insulscope_host.evaluation.scores import Scores
 from insulscope_host.evaluation.trade_off import Setting
-from insulscope_host.reports.document import Table, number, percent
+from insulscope_host.reports.document import ReportTable, number, percent
 
 METRICS = {
     "accuracy": "accuracy",
@@ -32,7 +32,7 @@ def metric(scores: Scores | None, name: str, *, interval: bool = True) -> str:
     return percent(value, limits)
 
 
-def averaging(result: Assessment) -> str:
+def averaging(result: TargetAssessment) -> str:
     """Return the sentence that says whose sensitivity, specificity, precision and F1 are shown."""
     if len(result.labels) == 2 and result.normal:
         (positive,) = set(result.labels) - {result.normal}
@@ -40,7 +40,9 @@ def averaging(result: Assessment) -> str:
     return "Sensitivity, specificity, precision and F1 are means over the labels."
 
 
-def confusion_table(title: str, result: Assessment, scores: Scores, is_detail: bool) -> Table:
+def confusion_table(
+    title: str, result: TargetAssessment, scores: Scores, is_detail: bool
+) -> ReportTable:
     """Return the confusion matrix, with each label's own scores."""
     rows = [
         [label, *(f"{count:,}" for count in counts), *map(percent, scores.by_label[label].values())]
@@ -48,10 +50,10 @@ def confusion_table(title: str, result: Assessment, scores: Scores, is_detail: b
     ]
     own = (METRICS[name] for name in scores.by_label[result.labels[0]])
     header = ["true \\ voted", *result.labels, "unfamiliar", *own]
-    return Table(title, header, rows, is_detail=is_detail)
+    return ReportTable(title, header, rows, is_detail=is_detail)
 
 
-def group_table(title: str, result: Assessment, column: str, is_detail: bool) -> Table:
+def group_table(title: str, result: TargetAssessment, column: str, is_detail: bool) -> ReportTable:
     """Return the scores for each value of a column."""
     names = ("sensitivity", "specificity", "precision", "f1")
     columns = [column, "windows", "accuracy", *(METRICS[name] for name in names)]
@@ -80,10 +82,10 @@ def group_table(title: str, result: Assessment, column: str, is_detail: bool) ->
         )
     filled = [any(row[index] != "-" for row in rows) for index in range(len(columns))]
     header, *body = (list(compress(row, filled)) for row in (columns, *rows))
-    return Table(title, header, body, note=note, is_detail=is_detail)
+    return ReportTable(title, header, body, note=note, is_detail=is_detail)
 
 
-def double_check_table(title: str, result: Assessment, is_detail: bool) -> Table:
+def double_check_table(title: str, result: TargetAssessment, is_detail: bool) -> ReportTable:
     """Return the double check's results at each count."""
     rows = [
         [
@@ -109,7 +111,9 @@ def double_check_table(title: str, result: Assessment, is_detail: bool) -> Table
             f" False alarms were counted in {3600 * hours:,.1f} s of '{result.normal}', so where "
             "there were none, the table gives the 95% upper limit."
         )
-    return Table(f"{title} (* the model's count)", header, rows, note=note, is_detail=is_detail)
+    return ReportTable(
+        f"{title} (* the model's count)", header, rows, note=note, is_detail=is_detail
+    )
 
 
 def _alarm_rate(setting: Setting) -> str:

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.random import Generator
 from scipy import fft
 
-from insulscope.arrays import Doubles, Floats
+from insulscope._util.arrays import Doubles, Floats
 from insulscope.dsp.air import absorption_db_per_m
 from insulscope.dsp.bands import BAND_WIDTH_HZ, STEP_RATE_HZ, FilterBank
 from insulscope.frontends import FrontEnd
 from insulscope.sensors import Sensor, StreamFormat
-from insulscope_host.training.strangers import stranger
+from insulscope_host.training.negatives import stranger
 
 # Long enough that most windows have a full look-back, short enough that many have less.
 _EXCERPT_WINDOWS = 7

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from insulscope.arrays import Ints
+from insulscope._util.arrays import Ints
 from insulscope.sensors import Sensor
 from insulscope_handheld.double_check import DoubleCheck
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from sklearn.decomposition import FactorAnalysis
 
-from insulscope.arrays import Floats
+from insulscope._util.arrays import Floats
 from insulscope.models.unfamiliar import UnfamiliarGate
 from insulscope.sensors import Sensor
 

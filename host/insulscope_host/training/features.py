@@ -9,12 +9,12 @@ from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
-from insulscope.arrays import Floats, Ints
+from insulscope._util.arrays import Floats, Ints
 from insulscope.errors import UserError
 from insulscope.frontends import FrontEnd
 from insulscope.recordings import open_recording
 from insulscope.sensors import Sensor
-from insulscope.windowing import Windower, batch_samples
+from insulscope.windows.windowing import Windower, batch_samples
 from insulscope_host.datasets import Dataset, Entry
 from insulscope_host.datasets.workers import for_each_entry
 from insulscope_host.training.augmentation import excerpt_stream, excerpts

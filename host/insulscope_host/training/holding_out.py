@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from insulscope.arrays import Flags
+from insulscope._util.arrays import Flags
 from insulscope_host.datasets import Dataset, Target
 from insulscope_host.datasets.splits import specimen_folds
 from insulscope_host.training.features import FeatureSet

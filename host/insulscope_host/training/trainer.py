@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.metrics import recall_score
 
-from insulscope.arrays import Flags, Floats, Ints
+from insulscope._util.arrays import Flags, Floats, Ints
 from insulscope.errors import UserError
 from insulscope.frontends import FrontEnd
 from insulscope.models.card import HASH_DIGITS, Card, Origin, Part, Score
+from insulscope.models.confidence import confident_votes
 from insulscope.models.model import output_columns
 from insulscope.models.runtime import Int8Network
-from insulscope.models.sureness import wary_votes
 from insulscope.voting import Check
 from insulscope_handheld.double_check import UNFAMILIAR, UNSURE
 from insulscope_host.architectures.base import Architecture, Examples
@@ -82,7 +82,7 @@ def train_model(
         strangeness = outputs[:, -1] if outputs.shape[1] > columns[-1].stop else None
         gate = fit_gate(architecture.sensor, taught.features, tested.features, strangeness)
         for index, (target, span) in enumerate(zip(targets, columns, strict=True)):
-            votes[:, index] = wary_votes(outputs[:, span], target.normal)
+            votes[:, index] = confident_votes(outputs[:, span], target.normal)
         votes[~gate.admits(tested.features, outputs)] = UNFAMILIAR
 
     checks, scores = [], {}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from insulscope.arrays import Flags
+from insulscope._util.arrays import Flags
 from insulscope_host.architectures import load_architecture
 from insulscope_host.architectures.base import Architecture, Examples, TrainingOptions
 from insulscope_host.datasets import Dataset, Target, choose_targets

@@ -1,0 +1,44 @@
+"""Run a short simulated patrol through the whole chain. It needs no hardware."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--route", type=Path, metavar="FILE", help="inspect every asset of this work list instead"
+    )
+    parser.add_argument(
+        "--data", type=Path, metavar="DIR", help="save here (default: a new temporary folder)"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from insulscope.cli.demo import stops, story
+    from insulscope.cli.demo.patrol import load_route, patrol
+    from insulscope.store.routes import read_route
+
+    route: Path | None = arguments.route
+    assets = read_route(route) if route else stops.tour_assets()
+    truths = [stops.stop_for(asset) for asset in assets] if route else stops.TOUR
+    folder = arguments.data or Path(tempfile.mkdtemp(prefix="insulscope-demo-"))
+    load_route(folder, route.name if route else "demo", assets)
+
+    print(story.introduction(len(assets)), end="\n\n" if route else "\n")
+    tell = story.in_a_line if route else story.at_stop
+    for handheld, stop in zip(
+        patrol(folder, assets, truths, brisk=bool(route)), truths, strict=True
+    ):
+        print(tell(stop, handheld), flush=True)
+    print(story.conclusion(len(assets)))
+    if route:
+        print(f'For their report, run: insulscope report "{folder}" --out report.html')
+        return 0
+
+    from insulscope.report import write_report
+
+    page = folder.absolute() / "demo-report.html"
+    write_report([folder], page)
+    print(f"Open their report in a browser: {page}")
+    return 0

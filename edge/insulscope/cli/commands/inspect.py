@@ -1,0 +1,66 @@
+"""Judge recordings, or folders of them.
+
+The detectors need no model. "Nothing detected" is no clearance to climb: a dry puncture is silent.
+"""
+
+import argparse
+import json
+from pathlib import Path
+
+from insulscope.cli import options
+from insulscope.errors import UserError, complain
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", type=Path, metavar="FILE_OR_DIR")
+    parser.add_argument(
+        "--model",
+        action="append",
+        default=[],
+        metavar="M",
+        help="also judge with this .tflite model, or with `demo`, the simulated one (repeatable)",
+    )
+    parser.add_argument("--json", action="store_true", help="print one line of JSON a file")
+    options.add_sensor(parser, required=False)
+    options.add_mains(parser)
+    options.add_reading(parser)
+    saving = parser.add_argument_group(
+        "saving", "An asset or date that nothing states is taken from the file, and printed."
+    )
+    saving.add_argument("--save", type=Path, metavar="DIR", help="keep them in this data folder")
+    saving.add_argument("--asset", metavar="NAME", help="the insulator that they are all of")
+    saving.add_argument("--date", metavar="YYYY-MM-DD", help="when they were made")
+    saving.add_argument("--distance", metavar="METRES", help="from the probe to the insulator")
+    saving.add_argument("--weather", metavar="WORD", help="dry, humid, fog, rain, snow or ice")
+    saving.add_argument(
+        "--manifest", type=Path, metavar="FILE", help="a table that says all this for each file"
+    )
+    saving.add_argument("--replace", action="store_true", help="correct what was saved before")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from insulscope.inspection.batch import Request, inspect_files
+    from insulscope.recordings import ReadOptions
+    from insulscope.recordings.manifests import listed
+    from insulscope.summary.text import describe
+
+    request = Request(ReadOptions.from_arguments(arguments), arguments.model, arguments.mains)
+    if arguments.save:
+        from insulscope.inspection.importing import save_files
+
+        outcomes = save_files(arguments, request)
+    else:
+        for name in ("asset", "date", "distance", "weather", "manifest", "replace"):
+            if getattr(arguments, name):
+                raise UserError(f"--{name} is for saving. Add --save DIR, or leave it out.")
+        outcomes = inspect_files(listed(arguments.paths, request.reading), request)
+    failed = False
+    for path, outcome in outcomes:
+        if isinstance(outcome, str):
+            complain(outcome)
+            failed = True
+        elif arguments.json:
+            print(json.dumps({"file": str(path), **outcome}))
+        else:
+            print(describe(str(path), outcome))
+    return int(failed)

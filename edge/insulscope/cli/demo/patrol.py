@@ -1,0 +1,60 @@
+"""Walks a route: at each asset it points the simulated sensors, measures, saves and moves on."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from insulscope.cli.demo.crew import ScriptedCrew, SignalClock, connect
+from insulscope.cli.demo.stops import DISTANCE_M, Stop, scenes
+from insulscope.errors import UserError
+from insulscope.service.loop import Service
+from insulscope.settings import Leakage, Settings, Sound
+from insulscope.sources.paced import SimulatedSource
+from insulscope.store import Asset, Store
+from insulscope_handheld import phases
+from insulscope_handheld.app import Handheld
+
+
+def load_route(folder: Path, name: str, assets: Sequence[Asset]) -> None:
+    """Start the route in a folder that no real crew works from."""
+    with Store(folder, create=True) as store:
+        if not all(each.simulated for each in store.inspections()):
+            raise UserError(
+                f"{folder} holds real inspections, and the demo would mix simulated ones in. "
+                "Give --data another folder."
+            )
+        store.patrol.load(name, assets, restart=True)
+
+
+def patrol(
+    folder: Path, assets: Sequence[Asset], stops: Sequence[Stop], *, brisk: bool
+) -> Iterator[Handheld]:
+    """Yield the handheld as it shows each asset of the loaded route saved.
+
+    A brisk patrol takes the shortest measurements at the lowest rate that the demo model takes.
+    """
+    sound = Sound(source="simulator", rate_hz=384_000)
+    leakage = Leakage(source="simulator")
+    if brisk:
+        sound = Sound(source="simulator", rate_hz=96_000, timed_s=1)
+        leakage = Leakage(source="simulator", timed_s=4)
+    settings = Settings(name="demo", data=folder, sound=sound, leakage=leakage)
+    assert sound.rate_hz
+    clock = SignalClock()
+    sources = [SimulatedSource(each, clock) for each in scenes(stops[0], assets[0], sound.rate_hz)]
+    with ExitStack() as stack:
+        wire, cable = connect(stack)
+        rig = ScriptedCrew(
+            stack.enter_context(Service(settings, sources, wire, clock)), cable, clock
+        )
+        rig.choose(["Distance", f"{DISTANCE_M} m"])
+        rig.choose(["Weather", "humid"])
+        for place, (asset, stop) in enumerate(zip(assets, stops, strict=True)):
+            if place:
+                rig.press("right")
+            for source, scene in zip(sources, scenes(stop, asset, sound.rate_hz), strict=True):
+                source.point_at(scene)
+            rig.press("a", "a")
+            if rig.handheld.phase != phases.SAVED:
+                raise UserError(f"{asset.name}: " + ": ".join(rig.handheld.notice or ["not saved"]))
+            yield rig.handheld

@@ -1,0 +1,24 @@
+"""What a check found."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Grade(StrEnum):
+    """Only FAIL stops the probe from doing its work."""
+
+    OK = "ok"
+    NOTE = "note"
+    FAIL = "FAIL"
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """One part's state, with what to do unless it is OK."""
+
+    part: str
+    grade: Grade
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.grade:5} {self.part:11} {self.text}"

@@ -1,0 +1,67 @@
+"""Command-line options that several subcommands share."""
+
+import argparse
+import math
+
+from insulscope.sensors import NOMINAL_MAINS_HZ, Sensor
+
+
+def positive_number(text: str) -> float:
+    """Parse a finite number above zero."""
+    value = float(text)
+    if not 0 < value < math.inf:
+        raise argparse.ArgumentTypeError(f"{text} is not a number above zero")
+    return value
+
+
+def positive_integer(text: str) -> int:
+    """Parse a whole number above zero."""
+    positive_number(text)
+    return int(text)
+
+
+def add_sensor(parser: argparse.ArgumentParser, *, required: bool) -> None:
+    """Add --sensor."""
+    parser.add_argument(
+        "--sensor",
+        type=Sensor,
+        choices=list(Sensor),
+        required=required,
+        help="the probe; heterodyne is the audible output of an ultrasound gun",
+    )
+
+
+def add_seed(parser: argparse.ArgumentParser) -> None:
+    """Add --seed."""
+
+    def seed(text: str) -> int:
+        if not 0 <= int(text) < 2**31:
+            raise argparse.ArgumentTypeError(f"{text} is not from 0 to {2**31 - 1}")
+        return int(text)
+
+    parser.add_argument("--seed", type=seed, default=0, help="the same seed gives the same result")
+
+
+def add_mains(parser: argparse.ArgumentParser) -> None:
+    """Add --mains."""
+    parser.add_argument(
+        "--mains", type=int, choices=NOMINAL_MAINS_HZ, help="the mains frequency (default: find it)"
+    )
+
+
+def add_reading(parser: argparse.ArgumentParser) -> None:
+    """Add the options that say what a recording does not."""
+    group = parser.add_argument_group("what the file does not say")
+    group.add_argument("--rate", type=positive_number, metavar="HZ", help="the true sample rate")
+    group.add_argument(
+        "--channel",
+        metavar="NAME_OR_NUMBER",
+        help="the channel to read; numbers start at 1 and skip time columns",
+    )
+    group.add_argument("--unit", choices=("A", "mA", "uA"), help="the unit of a leakage current")
+    group.add_argument(
+        "--scale",
+        type=positive_number,
+        metavar="FACTOR",
+        help="multiply the samples by this, such as 1/ohms for volts across a shunt with --unit A",
+    )

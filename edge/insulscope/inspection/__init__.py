@@ -1,0 +1,1 @@
+"""Inspects recordings in files, and imports the results into the store."""

@@ -1,0 +1,79 @@
+"""Inspects files, on every core when there are enough of them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from insulscope._util.progress import progress
+from insulscope.errors import UserError, explain
+from insulscope.models import DEMO, load_model, models_for
+from insulscope.pipeline import Pipeline
+from insulscope.recordings import ReadOptions, open_recording
+from insulscope.summary import Summary, summarise
+from insulscope.windows.windowing import batch_samples
+
+# Work is reckoned in bytes of sound. Opening a file and setting up costs about this many.
+_FILE_COST_BYTES = 500_000
+# Less work than this is over before the workers have started.
+_PARALLEL_BYTES = 100_000_000
+# Results are printed after each round of this much.
+_ROUND_BYTES = 1_000_000_000
+_ROUND_FILES_LEAST = 16
+
+
+@dataclass(frozen=True)
+class Request:
+    """How to read and judge each file."""
+
+    reading: ReadOptions
+    # Paths, or `demo`.
+    models: Sequence[str] = ()
+    mains_hz: int | None = None
+
+
+def inspect_file(path: Path, request: Request, *, show_progress: bool = False) -> Summary:
+    """Return what one recording shows, or raise UserError."""
+    recording = open_recording(path, request.reading)
+    stream = recording.stream
+    try:
+        pipeline = Pipeline(stream, models_for(stream, request.models), request.mains_hz)
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
+    blocks = recording.blocks(batch_samples(stream))
+    shown = progress(blocks, path.name) if show_progress else blocks
+    return summarise(pipeline, shown, request.mains_hz)
+
+
+def inspect_files(
+    sources: Sequence[tuple[Path, ReadOptions]], request: Request
+) -> Iterator[tuple[Path, Summary | str]]:
+    """Read each file its own way. Yield its summary, in order, or why it has none."""
+    paths = [path for path, _ in sources]
+    jobs = [(path, replace(request, reading=reading)) for path, reading in sources]
+    if not paths:
+        raise UserError("Found no recordings there. Name a file, or a folder that holds some.")
+    for name in request.models:
+        if name != DEMO:
+            load_model(name)  # A bad model is refused once, not once a file.
+    work_bytes = sum(_FILE_COST_BYTES + path.stat().st_size for path in paths if path.is_file())
+    if len(paths) == 1 or work_bytes < _PARALLEL_BYTES:
+        for path, own in progress(jobs, "files") if len(jobs) > 1 else jobs:
+            yield path, _attempt(path, own, show_progress=True)
+        return
+
+    from joblib import Parallel, delayed
+
+    size = max(_ROUND_FILES_LEAST, len(paths) * _ROUND_BYTES // work_bytes)
+    rounds = [jobs[start : start + size] for start in range(0, len(paths), size)]
+    # Where processes fork, this backend's workers start with our imports already done.
+    with Parallel(n_jobs=-1, backend="multiprocessing") as parallel:
+        for some in progress(rounds, "batches of files"):
+            outcomes = parallel(delayed(_attempt)(*job) for job in some)
+            yield from zip((path for path, _ in some), outcomes, strict=True)
+
+
+def _attempt(path: Path, request: Request, *, show_progress: bool = False) -> Summary | str:
+    try:
+        return inspect_file(path, request, show_progress=show_progress)
+    except (UserError, OSError) as error:
+        return explain(error)

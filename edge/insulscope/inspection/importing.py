@@ -1,0 +1,69 @@
+"""Judges old recordings and saves them beside the probes' own inspections."""
+
+import hashlib
+from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+from insulscope import __version__
+from insulscope.errors import UserError, complain, explain
+from insulscope.inspection.batch import Request, inspect_files
+from insulscope.inspection.provenance import Provenance, provenances
+from insulscope.models import models_for
+from insulscope.recordings import open_recording
+from insulscope.recordings.fingerprint import fingerprint
+from insulscope.store.records import Inspection, Reading
+from insulscope.store.store import Store
+from insulscope.store.text import one_line, when
+from insulscope.summary import Summary
+
+_BLOCK_SAMPLES = 1 << 18
+
+
+def save_files(arguments: Namespace, request: Request) -> Iterator[tuple[Path, Summary | str]]:
+    """Yield what `inspect_files` does, and say on standard error how each file was saved."""
+    names = ("asset", "date", "distance", "weather")
+    given = {name: getattr(arguments, name) or "" for name in names}
+    sources = provenances(
+        arguments.paths, request.reading, given, arguments.manifest, arguments.save
+    )
+    outcomes = inspect_files([(source.path, source.options) for source in sources], request)
+    with Store(arguments.save, create=True) as store:
+        for source, (path, outcome) in zip(sources, outcomes, strict=True):
+            try:
+                if not isinstance(outcome, str):
+                    said = _save(store, source, outcome, request, arguments.replace)
+                    complain(one_line(f"{path}: {said}."))
+            except (UserError, OSError) as error:
+                outcome = f"{path} was not saved: {explain(error)}"
+            yield path, outcome
+
+
+def _save(store: Store, source: Provenance, summary: Summary, request: Request, again: bool) -> str:
+    key = f"file-{fingerprint(source.path, source.options)[:32]}"
+    if not again and (saved := store.find(key)):
+        return f"saved before, as {saved.asset.name} on {when(saved)}; --replace saves it anew"
+    recording = open_recording(source.path, source.options)
+    models = models_for(recording.stream, request.models)
+    for model in models:
+        # The user chose this model for these files, so only a stated difference counts.
+        trained_on = model.card.data.conditions.items()
+        stated = {name: seen for name, seen in trained_on if getattr(source.asset, name, None)}
+        if reason := source.asset.mismatch(stated):
+            raise UserError(f"{reason}. Leave out {model.name}.")
+    hashes = {model.name: hashlib.sha256(model.content).hexdigest() for model in models}
+    record = Inspection(
+        key,
+        source.asset,
+        [Reading.of(recording.stream, summary, device=source.device, models=hashes)],
+        source.time,
+        source.is_time_trusted,
+        distance_m=source.distance_m,
+        weather=source.weather,
+        settings={"release": __version__, "mains_hz": request.mains_hz, **asdict(source.options)},
+        file=source.path.name.encode(errors="replace").decode(),
+    )
+    store.save(record, [lambda: recording.blocks(_BLOCK_SAMPLES)], overwrite=again)
+    inferred = f" ({'; '.join(source.inferred)})" if source.inferred else ""
+    return f"saved as {source.asset.name} on {when(record)}{inferred}"

@@ -1,0 +1,1 @@
+"""Pictures of signals, and the HTML shell that reports share."""

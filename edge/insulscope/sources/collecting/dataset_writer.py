@@ -1,0 +1,146 @@
+"""Where in a dataset a new recording goes. All that can be refused is, before any is taken."""
+
+import contextlib
+import difflib
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+from insulscope.errors import UserError, explain
+from insulscope.recordings import ReadOptions, find_recordings, open_recording
+from insulscope.recordings.manifests import (
+    READING_COLUMNS,
+    Rows,
+    find_file,
+    find_manifest,
+    read_manifest,
+    row_options,
+)
+from insulscope.sensors import Sensor, StreamFormat
+from insulscope.sources.collecting.manifest_text import add_row
+
+_OWN_COLUMNS = ("file", "specimen", *READING_COLUMNS)
+# What a spreadsheet would run, as against a plain number.
+_FORMULA = re.compile(r"[=@]|[-+](?![\d.]+$)")
+_FOLDER_NAME = re.compile(r"\w[\w -]*")
+
+
+class DatasetWriter:
+    """A dataset with a manifest, one with a subfolder for each label, or a new one."""
+
+    def __init__(
+        self, folder: Path, sensor: Sensor, specimen: str | None, labels: Sequence[str]
+    ) -> None:
+        """`labels` are TARGET=VALUE."""
+        if folder.is_file():
+            raise UserError(f"{folder} is a file. Give --out the dataset's folder.")
+        self._folder, self._sensor = folder, sensor
+        self._cells = {"specimen": _cell(specimen)} if specimen is not None else {}
+        self._cells |= _parse_labels(labels)
+        self._manifest = find_manifest(folder) if folder.exists() else None
+        # The manifest's columns that this recording says nothing about.
+        self.left_empty: list[str] = []
+        if self._manifest:
+            self._fit_manifest(self._manifest)
+        elif sorted_away := self._in_subfolders():
+            self._fit_subfolders(sorted_away)
+        else:
+            self._manifest = folder / "manifest.csv"
+            self._cells["sensor"] = sensor
+
+    def new_path(self, stream: StreamFormat) -> Path:
+        """Return a name that is free, in a folder that exists."""
+        self._folder.mkdir(parents=True, exist_ok=True)
+        words = re.findall(r"[^\W_]+", self._cells.get("specimen", self._sensor)[:40])
+        stem = "-".join([*words, f"{datetime.now():%Y%m%d-%H%M%S}"])
+        # A WAV's rate is a whole number.
+        is_odd = stream.sensor is Sensor.LEAKAGE and stream.rate_hz % 1
+        endings = (f"{f'-{n}' * (n > 1)}.{'csv' if is_odd else 'wav'}" for n in count(1))
+        return next(path for end in endings if not (path := self._folder / (stem + end)).exists())
+
+    def enter(self, path: Path) -> None:
+        """List a finished recording in the manifest."""
+        try:
+            if self._manifest:
+                add_row(self._manifest, {"file": path.name, **self._cells})
+        except (UserError, OSError) as error:
+            raise UserError(f"{explain(error)}\n{path} is kept: add its row by hand.") from None
+
+    def _in_subfolders(self) -> list[Path]:
+        found = find_recordings([self._folder]) if self._folder.exists() else []
+        return [path for path in found if path.parent != self._folder]
+
+    def _fit_subfolders(self, recordings: list[Path]) -> None:
+        label = self._cells.get("label", "")
+        if list(self._cells) != ["label"] or not _FOLDER_NAME.fullmatch(label):
+            raise UserError(
+                f"{self._folder} is labelled by its subfolders, which hold no specimen or other "
+                "target. Give only --label label=SUBFOLDER, or list its files in a manifest.csv."
+            )
+        self._require_same_sensor(recordings[0], ReadOptions())
+        alike = (p for p in self._folder.iterdir() if p.name.casefold() == label.casefold())
+        self._folder = next(alike, self._folder / label)
+
+    def _fit_manifest(self, manifest: Path) -> None:
+        if manifest.suffix.lower() == ".xlsx":
+            raise UserError(f"{manifest}: a workbook is not rewritten. Save it as manifest.csv.")
+        columns, rows = read_manifest(manifest, self._cells)
+        if "file" not in columns:
+            raise UserError(f"{manifest} has no column 'file'. Add one, or name another folder.")
+        self._require_like_specimens(manifest, rows)
+        for name in self._cells.keys() - {"specimen", *columns}:
+            unused = [column for column in columns if column not in self._cells]
+            for near in difflib.get_close_matches(name, unused, 1, 0.8):
+                raise UserError(f"{manifest} has no column {name!r}. Did you mean {near!r}?")
+        for place, cells in list(rows.items())[:1]:
+            options = row_options(cells, ReadOptions(), place)
+            self._require_same_sensor(self._folder / cells["file"], options)
+        if "sensor" in columns:
+            self._cells["sensor"] = self._sensor
+        self.left_empty = [c for c in columns if c not in (*self._cells, *_OWN_COLUMNS)]
+        add_row(manifest, {"file": "trial.wav", **self._cells}, trial=True)
+
+    def _require_like_specimens(self, manifest: Path, rows: Rows) -> None:
+        """A row with no specimen among rows with one would get round the split by specimen."""
+        are_named = any(cells.get("specimen") for cells in rows.values())
+        if are_named and "specimen" not in self._cells:
+            raise UserError(f"{manifest} names each recording's specimen. Give --specimen.")
+        if rows and not are_named and "specimen" in self._cells:
+            raise UserError(
+                f"{manifest} names no specimens. Fill in a 'specimen' column for its rows, "
+                "or leave --specimen out."
+            )
+
+    def _require_same_sensor(self, recording: Path, options: ReadOptions) -> None:
+        held = options.sensor
+        # A recording that needs options to be read says nothing either way.
+        with contextlib.suppress(UserError, OSError):
+            found = find_file(recording.parent, recording.name, "")
+            held = held or open_recording(found, options).stream.sensor
+        if held not in (None, self._sensor):
+            raise UserError(
+                f"{self._folder} holds {held} recordings. Keep a dataset for each sensor."
+            )
+
+
+def _parse_labels(labels: Sequence[str]) -> dict[str, str]:
+    cells: dict[str, str] = {}
+    for label in labels:
+        target, _, value = label.partition("=")
+        if not (target.strip() and value.strip()):
+            raise UserError(f"--label takes TARGET=VALUE, such as perforated=yes, not {label!r}.")
+        target = _cell(target).casefold()
+        if target in _OWN_COLUMNS:
+            raise UserError(f"{target!r} is a manifest's own column. Name the target otherwise.")
+        if cells.setdefault(target, _cell(value)) != _cell(value):
+            raise UserError(f"--label gives {target!r} two values. Keep one.")
+    return cells
+
+
+def _cell(text: str) -> str:
+    text = " ".join(text.split())
+    if not text or not text.isprintable() or _FORMULA.match(text):
+        raise UserError(f"{text!r} cannot go in a spreadsheet. Start it with a letter or a digit.")
+    return text

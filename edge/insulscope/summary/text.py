@@ -1,0 +1,64 @@
+"""A recording's summary in words."""
+
+from insulscope.sensors import Status
+from insulscope.summary import Summary
+from insulscope.voting import Finding
+from insulscope_handheld.headlines import Headline, headline
+
+_MEASUREMENT_WORDS = {
+    "level_dbfs": "level {:.1f} dBFS",
+    "peak_ma": "peak {:.4g} mA",
+    "rms_ma": "RMS {:.4g} mA",
+    "thd_percent": "THD {:.1f}%",
+    "harmonic_3_percent": "3rd {:.1f}%",
+    "harmonic_5_percent": "5th {:.1f}%",
+    "harmonic_7_percent": "7th {:.1f}%",
+}
+_ADVICE = {
+    Status.SILENT: "Check the probe, its cable and --channel.",
+    Status.CLIPPED: "Record again with less gain or a wider range.",
+    Status.MISSING_SAMPLES: "The file has gaps, empty cells or values that are not numbers.",
+    Status.NO_CURRENT: "Check the lead, --channel and --unit.",
+    Status.TOO_SHORT: "A verdict takes at least 0.4 s of sound or 2.5 s of leakage current.",
+}
+
+
+def headline_of(summary: Summary) -> Headline:
+    """Return what the handheld would say of it."""
+    answers = [
+        (name, finding["verdict"], finding["normal"])
+        for name, finding in summary["findings"].items()
+    ]
+    return headline(answers, summary["status"])
+
+
+def describe(name: str, summary: Summary) -> str:
+    """Return a few lines for a terminal."""
+    said = headline_of(summary)
+    mark = " [SIMULATED]" if summary["simulated"] else ""
+    mains_hz = summary["mains_hz"]
+    facts = [
+        f"{summary['sensor']}, {summary['seconds']:.4g} s at {summary['rate_hz']:,.7g} Hz",
+        f"{mains_hz:g} Hz mains" if mains_hz else "no mains found",
+        *(
+            words.format(value)
+            for key, words in _MEASUREMENT_WORDS.items()
+            if (value := summary["measurements"].get(key)) is not None
+        ),
+    ]
+    lines = [f"{name}: {said.title.upper()}{mark}" + (f" ({said.detail})" if said.detail else "")]
+    lines.append(", ".join(facts))
+    if summary["invalid_windows"]:
+        causes = (f"{count} {cause}" for cause, count in summary["invalid_windows"].items())
+        lines.append(f"windows not judged: {', '.join(causes)}")
+    if summary["status"] is not Status.OK:
+        lines.append(_ADVICE[summary["status"]])
+    findings = summary["findings"].items()
+    lines += [f"{check}: {_answer(finding)}" for check, finding in findings if finding["votes"]]
+    return "\n  ".join(lines)
+
+
+def _answer(finding: Finding) -> str:
+    votes = ", ".join(f"{label} {count}" for label, count in finding["votes"].items() if count)
+    guess = "" if finding["likely"] == finding["verdict"] else f", likely {finding['likely']}"
+    return f"{finding['verdict']}{guess} (votes: {votes})"

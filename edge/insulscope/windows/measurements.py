@@ -1,0 +1,102 @@
+"""Plain measurements, which need no model: for each window, and for a whole recording."""
+
+import math
+
+import numpy as np
+
+from insulscope._util.arrays import Doubles, Floats
+from insulscope.dsp.bands import BAND_WIDTH_HZ, band_centres_hz
+from insulscope.dsp.envelopes import WIDE_BAND_EDGES_HZ
+from insulscope.dsp.mains import HIGHEST_HARMONIC, harmonic_power
+from insulscope.sensors import LARGEST_SAMPLE, StreamFormat
+from insulscope.windows import LeakageWindows, SoundWindows
+from insulscope.windows.windowing import Run
+
+ODD_HARMONICS = (3, 5, 7, 9, 11)
+
+
+class SoundMeter:
+    """The mean square within the sensor's range, in dB under a full-scale square wave."""
+
+    def __init__(self, stream: StreamFormat) -> None:
+        centres_hz = band_centres_hz(stream.sensor, stream.rate_hz)
+        # Each of the sparse top bands stands for the whole stretch round it.
+        weights = np.gradient(centres_hz) / BAND_WIDTH_HZ[stream.sensor]
+        in_range = centres_hz > WIDE_BAND_EDGES_HZ[stream.sensor][0]
+        self._weights = (weights * in_range).astype(np.float32)
+        self._power_sum, self._windows = 0.0, 0
+
+    def per_window(self, run: Run) -> dict[str, list[float]]:
+        """Return `level_dbfs` for each window of a valid run."""
+        return {"level_dbfs": [_decibels(power) for power in self._power(run)]}
+
+    def add(self, run: Run) -> None:
+        """Count a run towards the totals."""
+        power = self._power(run)
+        self._power_sum += sum(power)
+        self._windows += len(power)
+
+    def totals(self) -> dict[str, float | None]:
+        """Return the level over all valid windows."""
+        if not self._windows:
+            return {"level_dbfs": None}
+        return {"level_dbfs": round(_decibels(self._power_sum / self._windows), 2)}
+
+    def _power(self, run: Run) -> list[float]:
+        if not isinstance(run.windows, SoundWindows):
+            return []
+        power: list[float] = run.windows.band_mean.dot(self._weights).tolist()
+        return power
+
+
+class LeakageMeter:
+    """Peak, RMS and harmonics of the raw samples, since any smoothing would lower them."""
+
+    def __init__(self, stream: StreamFormat) -> None:
+        self._rate_hz = stream.rate_hz
+        self._peak_ma, self._square_sum, self._samples = 0.0, 0.0, 0
+        self._harmonic_sum: Doubles = np.zeros(HIGHEST_HARMONIC)
+        self._harmonic_samples = 0
+
+    def per_window(self, run: Run) -> dict[str, list[float]]:
+        """Return `peak_ma` and `rms_ma` for each window of a valid run."""
+        return {
+            "peak_ma": [_peak(window) for window in run.samples],
+            "rms_ma": [math.sqrt(window.dot(window) / len(window)) for window in run.samples],
+        }
+
+    def add(self, run: Run) -> None:
+        """Count a run towards the totals. Peak and RMS take every sample that there is."""
+        for window in run.samples:
+            current_ma = window if run.windows else window[np.abs(window) < LARGEST_SAMPLE]
+            if len(current_ma):
+                self._peak_ma = max(self._peak_ma, _peak(current_ma))
+                self._square_sum += float(current_ma.dot(current_ma))
+                self._samples += len(current_ma)
+        if isinstance(run.windows, LeakageWindows):
+            for window, mains_hz in zip(run.samples, run.windows.mains_hz, strict=True):
+                if mains_hz:
+                    power = harmonic_power(window, self._rate_hz, mains_hz)
+                    self._harmonic_sum += len(window) * power
+                    self._harmonic_samples += len(window)
+
+    def totals(self) -> dict[str, float | None]:
+        """Return every measurement, with None for what the signal or its rate cannot give."""
+        power = self._harmonic_sum / (self._harmonic_samples or math.nan)
+        percent = 100 * np.sqrt(power / power[0])
+        values = {
+            "peak_ma": self._peak_ma if self._samples else math.nan,
+            "rms_ma": math.sqrt(self._square_sum / (self._samples or math.nan)),
+            "thd_percent": math.hypot(percent[1], *np.nan_to_num(percent[2:])),
+            **{f"harmonic_{order}_percent": percent[order - 1] for order in ODD_HARMONICS},
+        }
+        # Float32 samples hold about six digits.
+        return {name: float(f"{x:.6g}") if math.isfinite(x) else None for name, x in values.items()}
+
+
+def _decibels(power: float) -> float:
+    return 10 * math.log10(max(power, 1e-20))
+
+
+def _peak(values: Floats) -> float:
+    return max(values.item(values.argmax()), -values.item(values.argmin()))

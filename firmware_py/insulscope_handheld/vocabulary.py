@@ -1,0 +1,16 @@
+"""The words that the handheld, the Pi and stored records share. Changing one changes a format."""
+
+ULTRASOUND = "ultrasound"
+HETERODYNE = "heterodyne"
+LEAKAGE = "leakage"
+SENSORS = (ULTRASOUND, HETERODYNE, LEAKAGE)
+
+# The status of a window, or of a whole measurement.
+OK = "ok"
+SILENT = "silent"
+CLIPPED = "clipped"
+MISSING_SAMPLES = "missing samples"
+NO_CURRENT = "no current: lead open or line dead"
+TOO_SHORT = "too short"
+
+WEATHERS = ("dry", "humid", "fog", "rain", "snow", "ice")
