@@ -1,12 +1,14 @@
 """What detectors and models have in common: each answers its questions with a vote a window."""
 
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NotRequired, Protocol, TypedDict
 
 from insulscope._util.arrays import Floats
 from insulscope.sensors import StreamFormat
 from insulscope.windows import Windows
-from insulscope_handheld.double_check import DoubleCheck
+from insulscope_handheld.double_check import NO_VOTE, DoubleCheck, name_of
 
 
 class Finding(TypedDict):
@@ -37,6 +39,22 @@ class Check:
     def double_check(self) -> DoubleCheck:
         """Return a fresh instance of the handheld's double check for this question."""
         return DoubleCheck(len(self.labels), self.normal, self.count, self.sporadic)
+
+    def finding(self, verdict: int, likely: int, votes: Mapping[int, int]) -> Finding:
+        """Return a conclusion in words, given how often each vote was cast."""
+        cast = Counter(dict.fromkeys(self.labels, 0))
+        for vote in votes.keys() - {NO_VOTE}:
+            cast[name_of(vote, self.labels)] += votes[vote]
+        finding = Finding(
+            verdict=name_of(verdict, self.labels),
+            likely=name_of(likely, self.labels) or None,
+            # Votes for a normal label that was withheld would read as an all-clear.
+            votes={} if likely == NO_VOTE else dict(cast),
+            normal=None if self.normal is None else self.labels[self.normal],
+        )
+        if self.simulated:
+            finding["simulated"] = True
+        return finding
 
 
 @dataclass(slots=True)

@@ -4,15 +4,14 @@ from insulscope_handheld import headlines
 from insulscope_handheld.double_check import (
     INCONCLUSIVE,
     INTERMITTENT,
-    STEADY_PERCENT,
     DoubleCheck,
     label_of,
     name_of,
 )
-from insulscope_handheld.holes import spoiling_cause
 from insulscope_handheld.protocol import CheckInfo, Fault, Pattern, Result, SensorInfo, Window
 from insulscope_handheld.ticks import since
 from insulscope_handheld.vocabulary import LEAKAGE, OK
+from insulscope_handheld.withholding import conclusion, measurement_status, withheld
 
 # How long after a window was due its absence is shown, and a timed measurement gives it up.
 LATE_MS = 1000
@@ -90,9 +89,9 @@ class Channel:
         self.pattern: Pattern | None = None
         self.window: Window | None = None
         self.heard_ms = now_ms
-        self.first = self.next_index = self.valid_windows = 0
-        # How many windows each cause has made invalid.
-        self.invalid: dict[str, int] = {}
+        self.first = self.next_index = 0
+        # How many windows have had each status.
+        self.statuses: dict[str, int] = {}
         self.last_fault = LOST_WINDOWS
         # The valid windows still to come before a live verdict may be normal again.
         self.doubt_windows = 0
@@ -120,14 +119,13 @@ class Channel:
         self.next_index = window.index + 1
         self.heard_ms = now_ms
         self.lost_samples = window.lost_samples
+        self.statuses[window.status] = self.statuses.get(window.status, 0) + 1
         if window.status == OK:
             self.status = OK
-            self.valid_windows += 1
             self.doubt_windows = max(self.doubt_windows - 1, 0)
             for check, vote in zip(self.checks, window.votes):
                 check.add(vote, self.hold_windows)
         else:
-            self.invalid[window.status] = self.invalid.get(window.status, 0) + 1
             self.doubt_windows = self.hold_windows
             self._invalid(window.status)
         self._measure(window)
@@ -157,7 +155,9 @@ class Channel:
         if self.result:
             return list(self.result.verdicts)
         verdicts = [check.live_verdict() for check in self.checks]
-        return self._withheld(verdicts) if self.doubt_windows or self.deaf else verdicts
+        if self.doubt_windows or self.deaf:
+            return [withheld(each, check.info.normal) for check, each in zip(self.checks, verdicts)]
+        return verdicts
 
     def answers(self) -> "list[headlines.Answer]":
         """Return the verdicts in words."""
@@ -166,7 +166,12 @@ class Channel:
     def headline(self) -> headlines.Headline:
         """Return what the screen says of this sensor."""
         status = DEAF if self.deaf and self.status == OK and not self.result else self.status
-        return headlines.headline(self.answers(), status, self.alarms)
+        answers = [
+            answer
+            for check, answer in zip(self.checks, self.answers())
+            if headlines.has_say(check.info.simulated, self.info.simulated)
+        ]
+        return headlines.headline(answers, status, self.alarms)
 
     def _fits(self, window: Window) -> bool:
         return window.status != OK or (
@@ -200,35 +205,23 @@ class Channel:
         ):
             self.held_level, self.held_index = self.level, window.index
 
-    def _withheld(self, verdicts: list[int]) -> list[int]:
-        """What was found stands, but a doubtful signal cannot say that there is nothing."""
-        return [
-            INCONCLUSIVE if verdict == check.info.normal else verdict
-            for check, verdict in zip(self.checks, verdicts)
-        ]
-
     def _timed_status(self) -> str:
-        windows, invalid = self.info.timed_windows, self.invalid
-        lost = windows - self.valid_windows - sum(invalid.values())
-        cause = self.last_fault if lost else spoiling_cause(invalid, windows)
-        # A recording may start in silence, but a crew's measurement has no cause to.
-        if not cause and 100 * self.valid_windows < STEADY_PERCENT * windows:
-            cause = max(invalid, key=lambda each: invalid[each])
-        return cause or (DEAF if self.deaf else OK)
+        if sum(self.statuses.values()) < self.info.timed_windows:
+            return self.last_fault
+        status = measurement_status(self.statuses)
+        return DEAF if self.deaf and status == OK else status
 
     def _freeze(self) -> None:
-        verdicts = [check.counter.verdict() for check in self.checks]
         self.status = self._timed_status()
-        if self.status != OK:
-            verdicts = self._withheld(verdicts)
+        conclusions = [conclusion(check.counter, self.status) for check in self.checks]
         self.level = self.held_level
-        self.rms_ma = (self.square_sum / self.valid_windows) ** 0.5 if self.square_sum else None
+        self.rms_ma = (self.square_sum / self.statuses[OK]) ** 0.5 if self.square_sum else None
         self.result = Result(
             self.info.sensor,
             self.first,
             self.next_index - self.first,
             self.status,
-            verdicts,
-            [check.counter.likely() for check in self.checks],
+            [verdict for verdict, _ in conclusions],
+            [likely for _, likely in conclusions],
             self.alarms,
         )

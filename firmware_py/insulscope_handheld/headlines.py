@@ -42,6 +42,11 @@ def condition(perforated: bool, contaminated: bool) -> str:
     return "perforated" if perforated else "contaminated" if contaminated else NOTHING
 
 
+def has_say(check_is_simulated: bool, signal_is_simulated: bool) -> bool:
+    """Tell whether a check counts towards the headline. A simulated model judges no real signal."""
+    return signal_is_simulated or not check_is_simulated
+
+
 def headline(
     answers: "Sequence[Answer]", status: str = OK, alarms: "Sequence[str]" = ()
 ) -> Headline:

@@ -1,6 +1,5 @@
 """The real service and firmware on the signal's clock, with sources that a test can meddle with."""
 
-import itertools
 from contextlib import ExitStack
 from functools import cache
 
@@ -43,15 +42,17 @@ class Tape(PacedSource):
 
     def __init__(self, stream, signal, clock, name="probe A"):
         super().__init__(clock)
-        self.signal, self.paused = signal, False
+        self.signal, self.paused, self._next = signal, False, None
         # The blocks since the last discard.
         self.given = []
         self._play(stream, name, self._pieces_of(stream))
 
     def _pieces_of(self, stream):
         length = stream.window_samples // (10 if stream.sensor is Sensor.LEAKAGE else 1)
-        for count in itertools.count():
-            start = count % (len(self.signal) // length) * length
+        self._count = 0
+        while True:
+            start = self._count % (len(self.signal) // length) * length
+            self._count += 1
             yield self.signal[start : start + length]
 
     def inject(self, event):
@@ -70,6 +71,11 @@ class Tape(PacedSource):
     def discard(self):
         self.given = []
         super().discard()
+        if self._next is not None:
+            self.signal, self._next, self._count = self._next, None, 0
+
+    def play_from_next_measurement(self, signal):
+        self._next = signal
 
     def _at_end(self):
         raise AssertionError("a tape has no end")
@@ -79,7 +85,15 @@ class Crew(ScriptedCrew):
     """`sent` has every message that reached the cable, and `passes` can lose them both ways."""
 
     def __init__(
-        self, folder, *, sound=SOUND, leakage=None, route=ROUTE, headphones=None, **settings
+        self,
+        folder,
+        *,
+        sound=SOUND,
+        leakage=None,
+        route=ROUTE,
+        headphones=None,
+        timed_s=1,
+        **settings,
     ):
         self.headphones = headphones
         self.folder, self.clock, self.sent = folder, SignalClock(), []
@@ -87,7 +101,7 @@ class Crew(ScriptedCrew):
         if route:
             self.load(route)
         tables = {
-            "sound": Sound(source="microphone" if sound else "off", timed_s=1),
+            "sound": Sound(source="microphone" if sound else "off", timed_s=timed_s),
             "leakage": Leakage(source="simulator" if leakage else "off", timed_s=4),
         }
         self.settings = Settings(name="probe-1", data=folder, **tables | settings)

@@ -182,5 +182,5 @@ def test_a_jump_of_the_clock_is_shown_and_costs_no_window(crew, monkeypatch, jum
     monkeypatch.setattr(time, "time", lambda: true_time() + jump_s)
     assert crew.sees("clock jumped") <= 1
     crew.sees("A save")
-    assert crew.handheld.channel.result.windows == crew.handheld.channel.valid_windows == 20
+    assert crew.handheld.channel.result.windows == crew.handheld.channel.statuses["ok"] == 20
     crew.wait_until(lambda: not crew.state.warning, most_s=11)

@@ -15,7 +15,6 @@ from insulscope.sensors import StreamFormat
 from insulscope.store import Reading
 from insulscope.summary import summarise
 from insulscope.voting import Check, Finding
-from insulscope_handheld.double_check import NO_VOTE, name_of
 from insulscope_handheld.protocol import Result
 
 
@@ -66,18 +65,8 @@ class TimedWindows:
         )
 
     def _finding(self, result: Result, place: int) -> Finding:
-        check = self.checks[place]
-        votes = [self.windows[n][1][place] for n in _covered(result) if n in self.windows]
-        cast = Counter(name_of(vote, check.labels) for vote in votes if vote != NO_VOTE)
-        finding = Finding(
-            verdict=name_of(result.verdicts[place], check.labels),
-            likely=name_of(result.likely[place], check.labels) or None,
-            votes=dict.fromkeys(check.labels, 0) | cast,
-            normal=None if check.normal is None else check.labels[check.normal],
-        )
-        if check.simulated:
-            finding["simulated"] = True
-        return finding
+        votes = Counter(self.windows[n][1][place] for n in _covered(result) if n in self.windows)
+        return self.checks[place].finding(result.verdicts[place], result.likely[place], votes)
 
 
 def _covered(result: Result) -> range:

@@ -10,8 +10,9 @@ from typing import Any
 
 from insulscope.sensors import Sensor, StreamFormat
 from insulscope.summary import Summary
+from insulscope.summary.headline import binding_findings, headline_of
 from insulscope.voting import Finding
-from insulscope_handheld.headlines import INCONCLUSIVE, INVALID, Headline, headline
+from insulscope_handheld.headlines import INCONCLUSIVE, INVALID, Headline
 
 
 def asset_name(typed: str) -> str:
@@ -85,11 +86,7 @@ class Reading:
     @property
     def binding_findings(self) -> dict[str, Finding]:
         """The findings that count: a simulated model has no say on a real insulator."""
-        return {
-            name: finding
-            for name, finding in self.findings.items()
-            if self.stream.simulated or not finding.get("simulated")
-        }
+        return binding_findings(self.findings, self.stream.simulated)
 
     @property
     def is_sound(self) -> bool:
@@ -104,9 +101,7 @@ class Reading:
     @cached_property
     def headline(self) -> Headline:
         """The binding findings in the handheld's words."""
-        findings = self.binding_findings.items()
-        answers = [(name, finding["verdict"], finding["normal"]) for name, finding in findings]
-        return headline(answers, self.status, self.alarms)
+        return headline_of(self.findings, self.status, self.stream.simulated, self.alarms)
 
 
 @dataclass(frozen=True)

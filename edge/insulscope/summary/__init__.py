@@ -7,17 +7,8 @@ from typing import TypedDict
 from insulscope._util.arrays import Floats
 from insulscope.pipeline import Decisions, Pipeline
 from insulscope.sensors import Sensor, Status
-from insulscope.voting import Check, Finding
-from insulscope_handheld.double_check import (
-    INCONCLUSIVE,
-    NO_VOTE,
-    UNFAMILIAR,
-    DoubleCheck,
-    name_of,
-)
-from insulscope_handheld.holes import spoiling_cause
-
-_CAUSES = (Status.MISSING_SAMPLES, Status.CLIPPED, Status.NO_CURRENT, Status.SILENT)
+from insulscope.voting import Finding
+from insulscope_handheld.withholding import conclusion, measurement_status
 
 
 class Summary(TypedDict):
@@ -28,7 +19,9 @@ class Summary(TypedDict):
     seconds: float
     mains_hz: float | None
     status: Status
+    # Whether the signal or any model came from the simulator, and whether the signal did.
     simulated: bool
+    simulated_signal: bool
     measurements: dict[str, float | None]
     findings: dict[str, Finding]
     invalid_windows: dict[Status, int]
@@ -51,12 +44,19 @@ def summarise(pipeline: Pipeline, blocks: Iterable[Floats], mains_hz: int | None
         mains_hz=float(found_hz) if found_hz else None,
         status=status,
         simulated=stream.simulated or any(check.simulated for check in pipeline.checks),
+        simulated_signal=stream.simulated,
         measurements=pipeline.meter.totals(),
         findings={
-            check.name: _finding(check, double_check, status)
-            for check, double_check in zip(pipeline.checks, tally.double_checks, strict=True)
+            check.name: check.finding(*conclusion(double_check, status), votes)
+            for check, double_check, votes in zip(
+                pipeline.checks, tally.double_checks, tally.votes, strict=True
+            )
         },
-        invalid_windows={cause: tally.windows[cause] for cause in _CAUSES if tally.windows[cause]},
+        invalid_windows={
+            cause: count
+            for cause, count in tally.windows.items()
+            if cause not in (Status.OK, Status.TOO_SHORT)
+        },
     )
 
 
@@ -64,6 +64,7 @@ class _Tally:
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
         self.double_checks = [check.double_check() for check in pipeline.checks]
+        self.votes: list[Counter[int]] = [Counter() for _ in pipeline.checks]
         self.windows: Counter[Status] = Counter()
         self._mains_hz: Counter[int | None] = Counter()
 
@@ -72,17 +73,17 @@ class _Tally:
             self._pipeline.meter.add(decisions.run)
             self._mains_hz.update(decisions.mains_hz)
             self.windows[decisions.run.status] += len(decisions.mains_hz)
-            for double_check, ballots in zip(self.double_checks, decisions.ballots, strict=True):
+            for double_check, votes, ballots in zip(
+                self.double_checks, self.votes, decisions.ballots, strict=True
+            ):
+                votes.update(ballots.votes)
                 for vote in ballots.votes:
                     double_check.add(vote)
 
     def status(self) -> Status:
-        total = self.windows.total() - self.windows[Status.TOO_SHORT]
-        if cause := spoiling_cause({each: self.windows[each] for each in _CAUSES}, total):
-            return Status(cause)
-        if any(sum(double_check.votes) for double_check in self.double_checks):
-            return Status.OK
-        return next((cause for cause in _CAUSES if self.windows[cause]), Status.TOO_SHORT)
+        status = Status(measurement_status({str(each): n for each, n in self.windows.items()}))
+        has_votes = any(sum(double_check.votes) for double_check in self.double_checks)
+        return Status.TOO_SHORT if status is Status.OK and not has_votes else status
 
     def mains_hz(self) -> int | None:
         detector = self.double_checks[0]
@@ -91,22 +92,3 @@ class _Tally:
         if is_sound and detector.likely() == detector.normal:
             return None
         return next((hz for hz, _ in self._mains_hz.most_common() if hz), None)
-
-
-def _finding(check: Check, double_check: DoubleCheck, status: Status) -> Finding:
-    verdict, likely = double_check.verdict(), double_check.likely()
-    votes = dict(zip(check.labels, double_check.votes, strict=False))
-    if double_check.votes[UNFAMILIAR]:
-        votes["unfamiliar"] = double_check.votes[UNFAMILIAR]
-    if status is not Status.OK and likely in (check.normal, NO_VOTE):
-        # What the valid windows found stands, but they cannot vouch for the others.
-        verdict, likely, votes = INCONCLUSIVE, NO_VOTE, {}
-    finding = Finding(
-        verdict=name_of(verdict, check.labels),
-        likely=name_of(likely, check.labels) or None,
-        votes=votes,
-        normal=None if check.normal is None else check.labels[check.normal],
-    )
-    if check.simulated:
-        finding["simulated"] = True
-    return finding

@@ -2,8 +2,8 @@
 
 from insulscope.sensors import Status
 from insulscope.summary import Summary
+from insulscope.summary.headline import headline_of
 from insulscope.voting import Finding
-from insulscope_handheld.headlines import Headline, headline
 
 _MEASUREMENT_WORDS = {
     "level_dbfs": "level {:.1f} dBFS",
@@ -23,18 +23,9 @@ _ADVICE = {
 }
 
 
-def headline_of(summary: Summary) -> Headline:
-    """Return what the handheld would say of it."""
-    answers = [
-        (name, finding["verdict"], finding["normal"])
-        for name, finding in summary["findings"].items()
-    ]
-    return headline(answers, summary["status"])
-
-
 def describe(name: str, summary: Summary) -> str:
     """Return a few lines for a terminal."""
-    said = headline_of(summary)
+    said = headline_of(summary["findings"], summary["status"], summary["simulated_signal"])
     mark = " [SIMULATED]" if summary["simulated"] else ""
     mains_hz = summary["mains_hz"]
     facts = [
@@ -61,4 +52,5 @@ def describe(name: str, summary: Summary) -> str:
 def _answer(finding: Finding) -> str:
     votes = ", ".join(f"{label} {count}" for label, count in finding["votes"].items() if count)
     guess = "" if finding["likely"] == finding["verdict"] else f", likely {finding['likely']}"
-    return f"{finding['verdict']}{guess} (votes: {votes})"
+    mark = " [simulated model]" if finding.get("simulated") else ""
+    return f"{finding['verdict']}{guess} (votes: {votes}){mark}"

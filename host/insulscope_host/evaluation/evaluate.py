@@ -72,9 +72,7 @@ def evaluate(model: Model, dataset: Dataset, by: Sequence[str] = ()) -> Evaluati
             if label in check.labels:
                 target, truth = _target(check, column), check.labels.index(label)
                 traces[check.name].append(
-                    VoteTrace(
-                        entry, target, truth, votes, outputs, check.count, status is Status.OK
-                    )
+                    VoteTrace(entry, target, truth, votes, outputs, check.count, status)
                 )
             else:
                 tally = untaught.setdefault(check.name, {}).setdefault(label, {})

@@ -10,6 +10,8 @@ from insulscope._util.arrays import Floats, Ints
 from insulscope.models.confidence import labels_of
 from insulscope_handheld.double_check import NO_VOTE, UNSURE, DoubleCheck
 from insulscope_handheld.headlines import condition
+from insulscope_handheld.vocabulary import OK
+from insulscope_handheld.withholding import conclusion
 from insulscope_host.datasets import Entry, Target
 
 
@@ -26,8 +28,8 @@ class VoteTrace:
     probabilities: Floats
     # The model's count of equal votes that confirm.
     count: int
-    # False where `inspect` would not let the valid windows vouch for the whole recording.
-    is_valid: bool = True
+    # That of the whole recording, as `inspect` gives it.
+    status: str = OK
 
     @cached_property
     def valid_windows(self) -> int:
@@ -40,7 +42,7 @@ class VoteTrace:
         check = self.double_check(self.count)
         for vote in self.votes.tolist():
             check.add(vote)
-        return check.likely()
+        return conclusion(check, self.status)[1]
 
     def double_check(self, count: int) -> DoubleCheck:
         """Return the handheld's double check, with no votes in it yet."""
@@ -64,6 +66,8 @@ def four_conditions(
             joint = first.probabilities[:, :, None] * second.probabilities[:, None, :]
             truth, count = 2 * first.truth + second.truth, max(first.count, second.count)
             combined.append(
-                VoteTrace(first.entry, target, truth, votes, joint.reshape(-1, 4), count)
+                VoteTrace(
+                    first.entry, target, truth, votes, joint.reshape(-1, 4), count, first.status
+                )
             )
     return combined

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from insulscope_handheld.double_check import INCONCLUSIVE, INTERMITTENT, NO_VOTE
+from insulscope_handheld.withholding import conclusion
 from insulscope_host.evaluation.traces import VoteTrace
 
 _LEAST_COUNTS = 10
@@ -87,12 +88,10 @@ def _replay(trace: VoteTrace, count: int) -> tuple[list[int], int]:
     for vote in trace.votes.tolist():
         check.add(vote)
         shown.append(check.confirmed())
-    verdict = check.verdict()
+    verdict, _ = conclusion(check, trace.status)
     if verdict == INTERMITTENT:
         # With no normal label, the handheld shows this as inconclusive.
         verdict = INCONCLUSIVE if trace.target.normal is None else check.finding()
-    if not trace.is_valid and check.likely() == trace.target.normal:
-        verdict = INCONCLUSIVE
     return shown, verdict
 
 

@@ -51,6 +51,8 @@ class TrialResult:
     # The entry and the window of each tested row.
     recording: list[int]
     window: list[int]
+    # For each entry of the dataset.
+    statuses: list[str]
     # For each target.
     votes: list[list[int]]
     probabilities: list[list[list[float]]]
@@ -77,7 +79,7 @@ class TrialResult:
                     tested_outputs[rows],
                 )
                 truth = target.labels.index(entry.value(target.name))
-                yield VoteTrace(entry, target, truth, votes, outputs, count)
+                yield VoteTrace(entry, target, truth, votes, outputs, count, self.statuses[index])
 
 
 class TrialRunner:
@@ -132,6 +134,7 @@ class TrialRunner:
         return TrialResult(
             recording=features.recording[tested].tolist(),
             window=features.window[tested].tolist(),
+            statuses=features.statuses,
             votes=[[vote for each in ballots for vote in each.votes] for ballots in by_target],
             probabilities=[
                 np.concatenate([each.probabilities for each in ballots]).tolist()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING
@@ -15,6 +16,7 @@ from insulscope.frontends import FrontEnd
 from insulscope.recordings import open_recording
 from insulscope.sensors import Sensor
 from insulscope.windows.windowing import Windower, batch_samples
+from insulscope_handheld.withholding import measurement_status
 from insulscope_host.datasets import Dataset, Entry
 from insulscope_host.datasets.workers import for_each_entry
 from insulscope_host.training.augmentation import excerpt_stream, excerpts
@@ -46,6 +48,8 @@ class FeatureSet(Rows):
 
     dataset: Dataset
     front_end: FrontEnd
+    # The status of each entry as a whole.
+    statuses: list[str]
     augmented: Rows
     strangers: Rows
 
@@ -70,12 +74,21 @@ def compute_features(dataset: Dataset, architecture: Architecture) -> FeatureSet
     effort = 1 + _EFFORT_OF_A_COPY * copies
     results = for_each_entry(dataset, "features", _entry_rows, front_end, copies, effort=effort)
     stores = [_Store(front_end.feature_shape) for _ in range(3)]
-    for index, (_, kinds) in enumerate(results):
+    statuses = []
+    for index, (_, (status, kinds)) in enumerate(results):
+        statuses.append(status)
         for store, pieces in zip(stores, kinds, strict=True):
             store.add(index, pieces)
     plain, augmented, strangers = (store.finish() for store in stores)
     return FeatureSet(
-        plain.values, plain.recording, plain.window, dataset, front_end, augmented, strangers
+        plain.values,
+        plain.recording,
+        plain.window,
+        dataset,
+        front_end,
+        statuses,
+        augmented,
+        strangers,
     )
 
 
@@ -83,8 +96,8 @@ def compute_features(dataset: Dataset, architecture: Architecture) -> FeatureSet
 _Piece = tuple[Floats, int]
 
 
-def _entry_rows(entry: Entry, front_end: FrontEnd, copies: float) -> list[list[_Piece]]:
-    """Return a recording's plain pieces, its augmented ones, and its strangers."""
+def _entry_rows(entry: Entry, front_end: FrontEnd, copies: float) -> tuple[str, list[list[_Piece]]]:
+    """Return a recording's status, its plain pieces, its augmented ones, and its strangers."""
     plain: list[_Piece] = []
     augmented: list[_Piece] = []
     strangers: list[_Piece] = []
@@ -102,7 +115,7 @@ def _entry_rows(entry: Entry, front_end: FrontEnd, copies: float) -> list[list[_
                     start = min(excerpt.first_window, len(samples) - len(run.samples))
                     yield excerpt.is_stranger, (extract_made(run.windows), first + start)
 
-    first = 0
+    first, windows = 0, Counter[str]()
     for block in open_recording(entry.path, entry.options).blocks(batch_samples(entry.stream)):
         for run in windower.push(block):
             if run.windows:
@@ -110,7 +123,8 @@ def _entry_rows(entry: Entry, front_end: FrontEnd, copies: float) -> list[list[_
                 for is_stranger, piece in made_up(run.samples, first) if copies else ():
                     (strangers if is_stranger else augmented).append(piece)
             first += len(run.samples)
-    return [plain, augmented, strangers]
+            windows[run.status] += len(run.samples)
+    return measurement_status(windows), [plain, augmented, strangers]
 
 
 class _Store:

@@ -1,0 +1,39 @@
+"""When invalid windows keep a measurement from saying that nothing is there.
+
+The handheld, `inspect` and the evaluation harness all judge by this.
+"""
+
+from insulscope_handheld.double_check import INCONCLUSIVE, NO_VOTE, STEADY_PERCENT, DoubleCheck
+from insulscope_handheld.vocabulary import CLIPPED, NO_CURRENT, OK, SILENT, TOO_SHORT
+
+# Lost and clipped windows may be the very ones that held a finding.
+_TOLERATED_PERCENT = {CLIPPED: 2, NO_CURRENT: 20, SILENT: 20}
+
+
+def measurement_status(windows: dict[str, int]) -> str:
+    """Return OK, or why there is no valid measurement, given how many windows had each status."""
+    invalid = [cause for cause in windows if cause not in (OK, TOO_SHORT) and windows[cause]]
+    total = windows.get(OK, 0) + sum([windows[cause] for cause in invalid])
+    over = [cause for cause in invalid if 100 * windows[cause] > _tolerated(cause) * total]
+    if over:
+        return min(over, key=_tolerated)
+    if 100 * windows.get(OK, 0) < STEADY_PERCENT * total:
+        return max(invalid, key=lambda cause: windows[cause])
+    return OK if total else TOO_SHORT
+
+
+def withheld(outcome: int, normal: int | None, instead: int = INCONCLUSIVE) -> int:
+    """Return what is left of a verdict on a doubtful signal: a finding stands, but no all-clear."""
+    return instead if outcome == normal else outcome
+
+
+def conclusion(check: DoubleCheck, status: str) -> tuple[int, int]:
+    """Return the verdict and the likely label of a measurement with that status."""
+    verdict, likely = check.verdict(), check.likely()
+    if status == OK:
+        return verdict, likely
+    return withheld(verdict, check.normal), withheld(likely, check.normal, NO_VOTE)
+
+
+def _tolerated(cause: str) -> int:
+    return _TOLERATED_PERCENT.get(cause, 0)
