@@ -104,7 +104,7 @@ class Handheld:
             self._refresh()
 
     def _take(self, message: protocol.Record) -> None:
-        self.link.take(message, self.now_ms)
+        self.link.handle(message, self.now_ms)
         if not self.link.agreed():
             return
         if isinstance(message, protocol.State):

@@ -33,7 +33,7 @@ _MARKS = {
     rows.WAITING: "...",
     rows.DONE: "[v]",
 }
-# The screens' own signs, so that they print in any encoding.
+# ASCII for the screens' symbols, so that they print in any encoding.
 _PLAIN = {"►": ">", "▼": "v", "…": "...", "✔": "[v]"}
 
 
@@ -79,7 +79,7 @@ def _plain(text: str) -> str:
 
 
 class ConsoleBoard:
-    """Redraws in place on a terminal; elsewhere it prints a screen only when its words change."""
+    """A text board. It redraws in place on a terminal, and elsewhere prints changed screens."""
 
     def __init__(
         self,

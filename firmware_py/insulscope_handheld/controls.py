@@ -1,4 +1,4 @@
-"""Buttons and buzzer, both moved on by a steady tick."""
+"""Debounced buttons and a buzzer, both driven by a periodic timer."""
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ SOUNDS = {
 
 
 class Buttons:
-    """Counts a press once its contact has been steady, which also rejects interference."""
+    """Debounces the buttons: a press counts once steady, which also rejects interference."""
 
     def __init__(self, levels: "dict[str, Callable[[], int]]") -> None:
         self.levels = list(levels.items())
@@ -41,7 +41,7 @@ class Buttons:
 
 
 class Buzzer:
-    """Plays without making anything wait."""
+    """Plays queued sounds without blocking."""
 
     def __init__(self, tone: "Callable[[int], None]") -> None:
         self.tone = tone

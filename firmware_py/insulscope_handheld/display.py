@@ -1,4 +1,4 @@
-"""Draws the rows that have changed, through one frame buffer that is a band of the panel."""
+"""Draws the rows that have changed, one horizontal band of the panel at a time."""
 
 import framebuf
 
@@ -41,11 +41,11 @@ class Display:
 
     def _paint(self, offset: int) -> None:
         layout, band, palette = self.layout, self.band, self.palette
-        band.fill(layout.paper)
+        band.fill(layout.background)
         for x, y, width, height in layout.boxes:
-            band.fill_rect(x, y - offset, width, height, layout.ink)
-        palette.pixel(0, 0, layout.paper)
-        palette.pixel(1, 0, layout.ink)
+            band.fill_rect(x, y - offset, width, height, layout.foreground)
+        palette.pixel(0, 0, layout.background)
+        palette.pixel(1, 0, layout.foreground)
         for x, y, font, glyphs in layout.texts:
             if -font.height < y - offset < BAND_HEIGHT:
                 for glyph in glyphs:
@@ -53,5 +53,5 @@ class Display:
                     shape = framebuf.FrameBuffer(
                         font.bitmap(glyph), width, font.height, framebuf.MONO_HLSB
                     )
-                    band.blit(shape, x, y - offset, layout.paper, palette)
+                    band.blit(shape, x, y - offset, layout.background, palette)
                     x += width

@@ -20,7 +20,7 @@ _REQUIRED = object()
 
 
 class Field:
-    """`clean` returns a value as it goes on the wire, or raises ValueError or TypeError."""
+    """A record's field. `clean` returns the wire value, or raises ValueError or TypeError."""
 
     made = 0
 
@@ -38,7 +38,7 @@ def field(clean: "Clean", *, default: object = _REQUIRED) -> "Any":
 
 
 class Record:
-    """Values with names, given in order or by keyword."""
+    """A record whose fields are given in order or by keyword."""
 
     TAG = ""
     NAMES: list[str]
@@ -77,7 +77,7 @@ RECORDS: "dict[str, type[Record]]" = {}
 
 @dataclass_transform(field_specifiers=(field,))
 def record(tag: str) -> "Callable[[type[R]], type[R]]":
-    """Collect a record's fields, and name it on the wire."""
+    """Return a class decorator that collects a record's fields and registers its wire tag."""
 
     def register(kind: "type[R]") -> "type[R]":
         fields = [item for item in kind.__dict__.items() if isinstance(item[1], Field)]
@@ -114,7 +114,7 @@ def reading(value: "float | None") -> "float | None":
 
 
 def text(longest: int) -> "Clean":
-    """One line of anyone's text. A long one loses its middle, since names differ at the end."""
+    """One line of arbitrary text. A long one loses its middle, since names differ at the end."""
 
     def clean(value: object) -> str:
         if not isinstance(value, str):
@@ -123,13 +123,13 @@ def text(longest: int) -> "Clean":
         if len(line) > longest:
             line = line[: longest // 2] + "…" + line[longest // 2 + 1 - longest :]
         if line and (min(line) < " " or max(line) > "~"):
-            return "".join([_harmless(character) for character in line])
+            return "".join([_printable(character) for character in line])
         return line
 
     return clean
 
 
-def _harmless(character: str) -> str:
+def _printable(character: str) -> str:
     code = ord(character)
     # Controls would drive a terminal, and direction marks would reorder its line.
     if code < 0x20 or 0x7F <= code <= 0xA0 or 0x2028 <= code <= 0x202E or 0x2066 <= code <= 0x2069:

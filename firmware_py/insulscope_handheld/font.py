@@ -1,4 +1,4 @@
-"""Bitmap type, read from flash a glyph at a time so that many alphabets cost no memory.
+"""Bitmap fonts, read from flash one glyph at a time so that large alphabets need no memory.
 
 A file holds the height, the bytes of one glyph and the number of glyphs (16 bits each), each
 glyph's width, and then the glyphs, one bit a pixel. firmware_py/make_fonts.py writes them.
@@ -26,7 +26,7 @@ FOLDER = __file__[: max(__file__.rfind("/"), __file__.rfind("\\")) + 1] + "fonts
 
 
 class Font:
-    """One size of type."""
+    """A font at one size."""
 
     def __init__(self, size_px: int, resident: int = 0) -> None:
         """The first `resident` glyphs are kept in memory."""
@@ -41,7 +41,7 @@ class Font:
         self.file.readinto(self.resident)
 
     def glyphs(self, text: str) -> list[int]:
-        """Return the glyphs of a text. An accent typed apart from its letter is left off."""
+        """Return the glyph numbers of a text, without combining accents."""
         codes = [ord(character) for character in text]
         return [
             code - 0x20 if 0x20 <= code <= 0x7E else self._find(code)
@@ -55,7 +55,7 @@ class Font:
         return sum([widths[glyph] for glyph in glyphs])
 
     def bitmap(self, glyph: int) -> memoryview:
-        """Return a glyph's bits, which last until the next call."""
+        """Return a glyph's bitmap, which is valid until the next call."""
         offset = glyph * len(self.buffer)
         if offset < len(self.resident):
             return self.resident[offset:]

@@ -26,7 +26,7 @@ def _trailer(body: bytes) -> bytes:
 
 
 class Decoder:
-    """Finds the messages in any bytes, however they are cut, keeping at most one frame."""
+    """Decodes messages from a byte stream that is cut anywhere. It buffers at most one frame."""
 
     def __init__(self) -> None:
         self.partial = b""

@@ -1,4 +1,4 @@
-"""Where each row's boxes and text go on the 240 × 240 panel. Mostly black on white, for the sun."""
+"""Lays out rows on the 240 × 240 panel, mostly in black on white to be readable in sunlight."""
 
 from insulscope_handheld import headlines, rows
 from insulscope_handheld.font import MISSING, Font
@@ -22,7 +22,7 @@ BLACK, WHITE = _colour(0, 0, 0), _colour(255, 255, 255)
 RED, ORANGE, YELLOW = _colour(200, 0, 0), _colour(255, 160, 0), _colour(255, 235, 0)
 BLUE, PALE_BLUE, GREY = _colour(0, 50, 170), _colour(175, 215, 255), _colour(205, 205, 205)
 
-# Each banner's shape, paper and ink. None is green, which would read as a clearance.
+# Each banner's symbol, background and foreground. None is green, which would suggest "safe".
 BANNERS = {
     headlines.FINDING: ("▲", RED, WHITE),
     headlines.INTERMITTENT: ("△", ORANGE, BLACK),
@@ -37,7 +37,7 @@ BANNERS = {
     rows.PROBLEM: ("✖", BLACK, YELLOW),
     rows.DONE: ("✔", WHITE, BLACK),
 }
-# Each other row's height, paper and ink. Banners and charts share the height that is left.
+# Each other row's height, background and foreground. Banners and charts share the height left.
 _STRIPS = {
     rows.TITLE: (29, BLUE, WHITE),
     rows.LINE: (20, WHITE, BLACK),
@@ -68,7 +68,7 @@ class Layout:
         # Most of any screen is small ASCII.
         self.fonts = [Font(44), Font(32), Font(24), Font(18, resident=MISSING)]
         self.medium, self.small = self.fonts[2:]
-        self.paper, self.ink = WHITE, BLACK
+        self.background, self.foreground = WHITE, BLACK
         self.boxes: list[tuple[int, int, int, int]] = []
         self.texts: list[tuple[int, int, Font, list[int]]] = []
 
@@ -77,7 +77,7 @@ class Layout:
         kind, text, note, numbers = row
         self.boxes.clear()
         self.texts.clear()
-        _, self.paper, self.ink = BANNERS.get(kind) or _STRIPS[kind]
+        _, self.background, self.foreground = BANNERS.get(kind) or _STRIPS[kind]
         if kind in BANNERS:
             self._banner(BANNERS[kind][0], text[:1].upper() + text[1:], note, height)
         elif kind == rows.METER:
@@ -127,7 +127,7 @@ class Layout:
     def _banner(self, shape: str, title: str, detail: str, height: int) -> None:
         small = self.small
         details = small.wrap(detail, _INNER)
-        # The largest type that shows the title whole and leaves two lines for the detail.
+        # Use the largest font that shows the whole title and leaves two lines for the detail.
         for font in self.fonts:
             icon = font.glyphs(shape)
             indent = font.width(icon) + 2

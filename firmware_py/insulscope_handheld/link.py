@@ -47,10 +47,10 @@ class Link:
             channel.tick(now_ms)
 
     def agreed(self) -> bool:
-        """Tell whether the Pi is heard, and speaks this version."""
+        """Tell whether the Pi is heard and has the same protocol version."""
         return self.pi is not None and self.pi.version == protocol.VERSION
 
-    def take(self, message: protocol.Record, now_ms: int) -> None:
+    def handle(self, message: protocol.Record, now_ms: int) -> None:
         """Act on a message from the Pi."""
         if isinstance(message, protocol.Hello):
             # A terminal that is not yet raw echoes the handheld's own hello.
@@ -60,13 +60,13 @@ class Link:
         elif not self.agreed():
             return
         elif isinstance(message, protocol.State):
-            self._take_state(message, now_ms)
+            self._handle_state(message, now_ms)
         elif isinstance(message, (protocol.Window, protocol.Pattern, protocol.Fault)):
-            self._take_news(message, now_ms)
+            self._handle_sensor_message(message, now_ms)
         else:
-            self._take_setup(message, now_ms)
+            self._handle_setup(message, now_ms)
 
-    def _take_state(self, state: protocol.State, now_ms: int) -> None:
+    def _handle_state(self, state: protocol.State, now_ms: int) -> None:
         is_new = self.state is None or state.measurement != self.state.measurement
         for channel in self.channels:
             channel.deaf = state.probe_failed and channel.info.sensor != LEAKAGE
@@ -79,22 +79,22 @@ class Link:
             self.asked_ms = now_ms
             self.send(protocol.AskSetup())
 
-    def _take_news(
-        self, news: "protocol.Window | protocol.Pattern | protocol.Fault", now_ms: int
+    def _handle_sensor_message(
+        self, message: "protocol.Window | protocol.Pattern | protocol.Fault", now_ms: int
     ) -> None:
         for channel in self.channels:
-            if not (self.up and self.state and channel.info.sensor == news.sensor):
+            if not (self.up and self.state and channel.info.sensor == message.sensor):
                 continue
-            if isinstance(news, protocol.Fault):
-                channel.fail(news)
-            elif news.measurement != self.state.measurement:
+            if isinstance(message, protocol.Fault):
+                channel.fail(message)
+            elif message.measurement != self.state.measurement:
                 continue
-            elif isinstance(news, protocol.Window):
-                channel.take(news, now_ms)
+            elif isinstance(message, protocol.Window):
+                channel.take(message, now_ms)
             elif not channel.result:
-                channel.pattern = news
+                channel.pattern = message
 
-    def _take_setup(self, message: protocol.Record, now_ms: int) -> None:
+    def _handle_setup(self, message: protocol.Record, now_ms: int) -> None:
         if isinstance(message, protocol.SetupStart):
             self.arriving = Setup()
         elif self.arriving is None:
@@ -113,7 +113,7 @@ class Link:
 
 
 class Setup:
-    """Gathers a setup's frames. Its methods return False if those cannot be a whole setup."""
+    """Collects a setup's frames. Its methods return False if the frames are inconsistent."""
 
     def __init__(self) -> None:
         self.frames = 0
@@ -122,7 +122,7 @@ class Setup:
         self.labels: list[str] = []
 
     def add(self, part: "protocol.SensorInfo | protocol.CheckInfo | protocol.Label") -> bool:
-        """Take the next frame."""
+        """Add the next frame."""
         self.frames += 1
         if isinstance(part, protocol.Label):
             self.labels.append(part.name)
@@ -136,7 +136,7 @@ class Setup:
         return bool(self.sensors) and len(self.sensors[-1][1]) < protocol.MOST_CHECKS
 
     def close_check(self) -> bool:
-        """Give the latest check its labels."""
+        """Complete the latest check with the labels received for it."""
         check, labels = self.check, self.labels
         self.check, self.labels = None, []
         if check is None:

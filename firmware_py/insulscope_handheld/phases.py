@@ -1,4 +1,4 @@
-"""What the handheld is doing."""
+"""The phases of the handheld's application."""
 
 LIVE = "live"
 MEASURING = "measuring"

@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    # MicroPython's have more in them than CPython's.
+    # MicroPython's modules have functions that CPython's type stubs lack.
     gc: Any
     time: Any
 else:
@@ -33,7 +33,7 @@ timer = machine.Timer()
 
 
 class PicoBoard:
-    """The application's board."""
+    """The Pico's display, buttons, buzzer and serial port."""
 
     def __init__(self) -> None:
         pin, wiring = machine.Pin, pins.DISPLAY
@@ -54,12 +54,12 @@ class PicoBoard:
         self.interrupted = False
 
     def start(self) -> None:
-        """Start the watchdog, and the tick, which goes on while a screen is drawn."""
+        """Start the watchdog and the timer, which keeps running while a screen is drawn."""
         timer.init(mode=machine.Timer.PERIODIC, period=TICK_MS, callback=self._tick)
         self.watchdog = machine.WDT(timeout=WATCHDOG_MS)
 
     def stop(self) -> None:
-        """Leave the Pico to mpremote, and restart it later unless a soft reset comes first."""
+        """Enter service mode for mpremote, and reset later unless a soft reset comes first."""
         for chip, register in _WATCHDOG_CONTROL.items():
             if chip in os.uname().machine:
                 machine.mem32[register] &= ~_WATCHDOG_ENABLE
@@ -109,7 +109,7 @@ class PicoBoard:
 
 
 def run(release: str) -> None:
-    """Be the handheld until Ctrl-C comes, as it does from mpremote. Y held at the start skips."""
+    """Run the handheld until mpremote sends Ctrl-C. Holding Y at start-up enters service mode."""
     gc.threshold(COLLECT_BYTES)
     board = PicoBoard()
     try:

@@ -24,7 +24,7 @@ _START = (
 
 
 class St7789:
-    """Takes the bus's write function and a function for each pin."""
+    """The display driver. It takes the SPI bus's write function and a setter for each pin."""
 
     def __init__(
         self,

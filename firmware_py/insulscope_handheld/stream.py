@@ -10,7 +10,7 @@ READ_BYTES = 512
 
 
 class Stream:
-    """`source` and `sink` are binary streams that can be polled."""
+    """Non-blocking I/O on `source` and `sink`, which are binary streams that can be polled."""
 
     def __init__(self, source: "Any", sink: "Any") -> None:
         self.source, self.sink = source, sink
@@ -22,7 +22,7 @@ class Stream:
         self.received = memoryview(bytearray(READ_BYTES))
 
     def read(self) -> bytes:
-        """Return what has come. A longer read than one byte would wait for all of it."""
+        """Return the bytes received. They are read singly, since a longer read would block."""
         count = 0
         while count < READ_BYTES and _ready(self.readable, select.POLLIN):
             if not self.source.readinto(self.byte):

@@ -115,7 +115,7 @@ def test_only_like_levels_are_compared(store, other, fields, expected_db):
     save(store, Asset("A", "T1"), reading("present", -40), day=9)
     worst = assessed(store)[0]
     assert (worst.rise and worst.rise[0]) == expected_db
-    assert (worst.standing and worst.standing.above_median_db) == expected_db
+    assert (worst.comparison and worst.comparison.above_median_db) == expected_db
 
 
 def test_unknown_conditions_match_nothing(store):
@@ -127,7 +127,7 @@ def test_unknown_conditions_match_nothing(store):
 def test_each_stands_against_the_median_of_the_others(store):
     for name, level_db in {"A": -40, "B": -50, "C": -54, "D": -70}.items():
         save(store, Asset(name, "T1"), reading(level_db=level_db))
-    assert [each.standing.above_median_db for each in assessed(store)] == [14, 4, -4, -20]
+    assert [each.comparison.above_median_db for each in assessed(store)] == [14, 4, -4, -20]
 
 
 def test_edited_rules_apply_and_cannot_hide_a_finding(cli, store, tmp_path):

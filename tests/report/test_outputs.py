@@ -9,7 +9,7 @@ import pytest
 import soundfile
 
 from insulscope.pipeline import Pipeline
-from insulscope.plots.evidence import exhibit
+from insulscope.plots.evidence import plot_evidence
 from insulscope.report import page
 from insulscope.simulator import HeterodyneScene, LeakageScene, UltrasoundScene
 from insulscope.store import Asset, Reading, Store
@@ -110,7 +110,7 @@ def test_only_an_earlier_report_is_overwritten(cli, store, report, tmp_path):
 
 
 def test_the_page_shows_plays_and_prints_the_worst_evidence(store, report, open_page, monkeypatch):
-    monkeypatch.setattr(page, "_MOST_EXHIBITS", 4)
+    monkeypatch.setattr(page, "_MOST_PLOTTED", 4)
     monkeypatch.setattr(page, "_OPEN_ROWS", 3)
     scenes = {
         "sound": (UltrasoundScene(6, rate_hz=192_000), 1),
@@ -143,11 +143,11 @@ def test_the_page_shows_plays_and_prints_the_worst_evidence(store, report, open_
     assert shown.evaluate("document.documentElement.scrollWidth") == 695
 
 
-def test_the_exhibit_is_of_the_discharge_and_its_clip_buzzes_with_the_mains(store):
+def test_the_plots_are_of_the_discharge_and_the_clip_buzzes_with_the_mains(store):
     quiet, loud = (UltrasoundScene(case, rate_hz=96_000, mains_hz=50) for case in (1, 6))
     bang = np.random.default_rng(0).normal(0, 0.1, 2000).astype(np.float32)
     samples = np.concatenate([bang, signal(quiet, 5), signal(loud, 4)])
-    shown = exhibit(store.evidence, measure(store, "P1", loud.stream, samples))
+    shown = plot_evidence(store.evidence, measure(store, "P1", loud.stream, samples))
     assert (shown.start_s, shown.seconds) == pytest.approx((4, 5), abs=0.05)
     assert shown.pattern_hz == 50
     assert shown.pattern.high > 6
@@ -159,9 +159,9 @@ def test_the_exhibit_is_of_the_discharge_and_its_clip_buzzes_with_the_mains(stor
 @pytest.mark.parametrize("value", [0, 1, np.nan])
 @pytest.mark.parametrize("scene", [HeterodyneScene(1), LeakageScene("iced", rate_hz=500)])
 @pytest.mark.filterwarnings("error")
-def test_a_dead_signal_still_has_an_exhibit(store, scene, value):
+def test_a_dead_signal_still_has_an_plot_evidence(store, scene, value):
     stream = replace(scene.stream, simulated=False)
     samples = np.full(round(2.2 * stream.rate_hz), value, np.float32)
-    shown = exhibit(store.evidence, measure(store, "P1", stream, samples))
+    shown = plot_evidence(store.evidence, measure(store, "P1", stream, samples))
     assert shown.pattern is None
     assert shown.seconds == pytest.approx(2.2)

@@ -66,7 +66,7 @@ class EvidencePlots:
     tuned_hz: float | None
 
 
-def exhibit(evidence: Evidence, reading: Reading) -> EvidencePlots | None:
+def plot_evidence(evidence: Evidence, reading: Reading) -> EvidencePlots | None:
     """Return None if there is too little signal to show. Raise UserError if it cannot be read."""
     stream = reading.stream
     _, frame_s, top_hz = _VIEW[stream.sensor]

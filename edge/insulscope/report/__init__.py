@@ -13,7 +13,7 @@ from insulscope.store.archive import read_archive
 
 _SUFFIXES = (".html", ".htm", ".csv", ".geojson")
 # How each kind of report starts.
-_OUR_OWN = re.compile(
+_REPORT_SIGNATURE = re.compile(
     rb'inspection report \S+ insulscope</title>|asset,rank,action,result|"generator": "insulscope"'
 )
 
@@ -21,15 +21,15 @@ _OUR_OWN = re.compile(
 def write_report(
     folders: Sequence[Path], out: Path, rules_path: Path = DEFAULT_RULES
 ) -> tuple[list[AssetAssessment], list[Missed]]:
-    """Write the kind of report that the name ends in, whole or not at all. Return what it says."""
+    """Write a report atomically, in the format of its suffix. Return assessed and missed assets."""
     suffix = out.suffix.lower()
     if suffix not in _SUFFIXES:
         raise UserError(f"{out}: end the report's name in .html, .csv or .geojson.")
     if out.exists():
         with out.open("rb") as file:
             start = file.read(1000)
-        # It could be a route, the rules or a recording.
-        if start and not _OUR_OWN.search(start):
+        # Never overwrite a route, the rules or a recording.
+        if start and not _REPORT_SIGNATURE.search(start):
             raise UserError(f"{out} exists and is no earlier report. Choose another name.")
     rules, archive = read_rules(rules_path), read_archive(folders)
     found = assess(archive, rules), missed(archive)

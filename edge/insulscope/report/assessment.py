@@ -30,7 +30,7 @@ class AssetAssessment:
     reading: Reading
     rule: Rule
     rise: tuple[float, Inspection] | None
-    standing: StructureComparison | None
+    comparison: StructureComparison | None
 
     @property
     def needs_action(self) -> bool:
@@ -39,7 +39,7 @@ class AssetAssessment:
 
     @property
     def urgency(self) -> tuple[object, ...]:
-        """Sorts the worst first, and every real asset before any simulated one."""
+        """A sort key that puts the worst first, and real assets before simulated ones."""
         level = level_db(self.reading)
         return (
             self.record.simulated,
@@ -67,35 +67,37 @@ def assess(archive: Archive, rules: list[Rule]) -> list[AssetAssessment]:
     structures, assessments = Structures(archive), []
     for (name, _), history in archive.histories.items():
         candidates = []
-        for record, reading, earlier in _standing_readings(history):
+        for record, reading, earlier in _current_readings(history):
             asset, change = archive.assets[name], rise(record, reading, earlier)
-            standing = structures.standing(record, reading)
+            comparison = structures.compare(record, reading)
             facts = _facts(asset, record, reading, earlier)
             facts.numbers["rise_db"] = change[0] if change else None
-            facts.numbers["above_structure_db"] = standing.above_median_db if standing else None
+            facts.numbers["above_structure_db"] = comparison.above_median_db if comparison else None
             rule = next(rule for rule in rules if rule.fits(facts))
             candidates.append(
-                AssetAssessment(asset, history, record, reading, rule, change, standing)
+                AssetAssessment(asset, history, record, reading, rule, change, comparison)
             )
-        # Under one rule the latest speaks, which comes first.
+        # Among readings of equal rank, `min` keeps the first, which is the latest.
         assessments.append(min(candidates, key=lambda x: (not x.needs_action, x.rule.rank)))
     return sorted(assessments, key=lambda each: each.urgency)
 
 
-def _standing_readings(history: list[Visit]) -> Iterator[tuple[Inspection, Reading, list[Visit]]]:
-    """Yield the readings that nothing later has replaced, each with the visits before it.
+def _current_readings(history: list[Visit]) -> Iterator[tuple[Inspection, Reading, list[Visit]]]:
+    """Yield the readings that are not superseded, each with the visits before it.
 
-    Only a later reading of the same kind does: a failed one does not, nor does sound for leakage.
+    Only a later valid reading of the same kind (sound or leakage) supersedes one.
     """
-    settled: set[bool] = set()
+    superseded: set[bool] = set()
     for index in reversed(range(len(history))):
-        pairs = [pair for pair in history[index].readings() if pair[1].is_sound not in settled]
+        pairs = [pair for pair in history[index].readings() if pair[1].is_sound not in superseded]
         yield from ((record, reading, history[:index]) for record, reading in pairs)
-        settled |= {reading.is_sound for record, reading in pairs if _settles(record, reading)}
+        superseded |= {
+            reading.is_sound for record, reading in pairs if _supersedes(record, reading)
+        }
 
 
-def _settles(record: Inspection, reading: Reading) -> bool:
-    # Copying a file can date it today, however old it is.
+def _supersedes(record: Inspection, reading: Reading) -> bool:
+    # A file's own date is not trusted, since copying can reset it.
     is_undated = record.file and not record.clock_trusted
     return not is_undated and not reading.failed and reading.headline.kind != UNFAMILIAR
 
@@ -103,7 +105,7 @@ def _settles(record: Inspection, reading: Reading) -> bool:
 def _facts(asset: Asset, record: Inspection, reading: Reading, earlier: list[Visit]) -> Facts:
     kind, found = reading.headline.kind, set()
     if record.other_source_of(reading) and kind != INVALID:
-        # Nothing that was heard counts against the insulator, whatever the rules say.
+        # Sound from another source never counts against the insulator, whatever the rules say.
         states = {"other source"}
     else:
         states = {kind, "over limit"} if reading.alarms else {kind}
@@ -122,7 +124,7 @@ def _facts(asset: Asset, record: Inspection, reading: Reading, earlier: list[Vis
 def _was_found_before(reading: Reading, earlier: list[Visit]) -> bool:
     for visit in reversed(earlier):
         alike = [pair for pair in visit.readings() if pair[1].is_sound == reading.is_sound]
-        if any(_settles(*pair) for pair in alike):
+        if any(_supersedes(*pair) for pair in alike):
             own = (each for record, each in alike if not record.other_source_of(each))
             return any(each.headline.kind in (FINDING, INTERMITTENT) for each in own)
     return False

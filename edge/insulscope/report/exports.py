@@ -40,7 +40,7 @@ def to_geojson(
     """Return a feature for each asset. One that has no coordinates has no geometry."""
     rows = {(row["asset"], row["simulated"]): row for row in _current(archive, assessments)}
     for each in missed:
-        # What an earlier route found still stands.
+        # Keep an earlier route's finding, and change only the state.
         rows.setdefault((each.asset.name, False), _missed_row(each))["state"] = each.state
     features = [
         {
@@ -65,7 +65,7 @@ def _current(archive: Archive, assessments: Sequence[AssetAssessment]) -> list[_
             "why": each.rule.why,
             "state": "current",
             "rise_db": round(each.rise[0], 1) if each.rise else None,
-            "above_structure_db": each.standing and round(each.standing.above_median_db, 1),
+            "above_structure_db": each.comparison and round(each.comparison.above_median_db, 1),
         }
         for rank, each in enumerate(assessments, 1)
     ]

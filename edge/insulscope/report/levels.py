@@ -1,4 +1,4 @@
-"""Compares levels, but only those that were taken in the same way."""
+"""Compares levels over time and within a structure, for readings taken in equal conditions."""
 
 import math
 from bisect import bisect_left
@@ -35,7 +35,7 @@ def conditions(record: Inspection, reading: Reading) -> Hashable:
 def rise(
     record: Inspection, reading: Reading, earlier: list[Visit]
 ) -> tuple[float, Inspection] | None:
-    """Return the change in dB since the latest earlier visit that can be compared, and that one."""
+    """Return the rise in dB since the latest comparable visit, and that visit's record."""
     wanted, now_db = conditions(record, reading), level_db(reading)
     if wanted is None or now_db is None:
         return None
@@ -77,8 +77,8 @@ class Structures:
             for group, levels in self._loudest.items()
         }
 
-    def standing(self, record: Inspection, reading: Reading) -> StructureComparison | None:
-        """Return None unless another of the structure's insulators can be compared."""
+    def compare(self, record: Inspection, reading: Reading) -> StructureComparison | None:
+        """Compare a reading with its structure's other insulators. None if none is comparable."""
         group, name, level = self._group(record, reading), record.asset.name, level_db(reading)
         levels = self._sorted.get(group, [])
         if len(levels) < 2 or level is None or name not in self._loudest[group]:

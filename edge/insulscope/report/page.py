@@ -9,7 +9,7 @@ from functools import partial
 from insulscope._util.progress import progress
 from insulscope.errors import UserError, explain
 from insulscope.plots import pages
-from insulscope.plots.evidence import EvidencePlots, exhibit
+from insulscope.plots.evidence import EvidencePlots, plot_evidence
 from insulscope.report import sketch
 from insulscope.report.assessment import AssetAssessment, Missed
 from insulscope.report.levels import conditions
@@ -20,7 +20,7 @@ from insulscope.store.text import build, when
 
 TITLE = "Insulator inspection report"
 _USUAL_ACTIONS = ("replace", "wash", "revisit")
-_MOST_EXHIBITS = 100
+_MOST_PLOTTED = 100
 # Longer lists start folded, since a browser takes seconds to lay out ten thousand rows.
 _OPEN_ROWS = 500
 _MOST_THREADS = 8
@@ -33,10 +33,10 @@ def to_html(
     rules: list[Rule],
 ) -> str:
     """Return the page, with the evidence of the worst hundred."""
-    worst = [each for each in assessments if each.needs_action][:_MOST_EXHIBITS]
+    worst = [each for each in assessments if each.needs_action][:_MOST_PLOTTED]
     with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
-        shown = threads.map(partial(_exhibit, archive), worst)
-        exhibits = list(progress(shown, "evidence", len(worst)))
+        shown = threads.map(partial(_plots_or_reason, archive), worst)
+        plots = list(progress(shown, "evidence", len(worst)))
     # The headline figures count simulated assets only if there are no others.
     simulated = bool(assessments) and all(each.record.simulated for each in assessments)
     ranked = list(enumerate(assessments, 1))
@@ -64,9 +64,7 @@ def to_html(
         missed=missed,
         quiet=quiet,
         set_apart=ranked[len(counted) :],
-        exhibits=dict(
-            zip((rank for rank, each in ranked if each.needs_action), exhibits, strict=False)
-        ),
+        plots=dict(zip((rank for rank, each in ranked if each.needs_action), plots, strict=False)),
         ranked=dict(ranked),
         rules=rules,
         open_rows=_OPEN_ROWS,
@@ -80,11 +78,11 @@ def to_html(
     )
 
 
-def _exhibit(archive: Archive, assessment: AssetAssessment) -> EvidencePlots | str:
-    """Return the exhibit, or why there is none."""
+def _plots_or_reason(archive: Archive, assessment: AssetAssessment) -> EvidencePlots | str:
+    """Return the plots of a reading's evidence, or the reason that there are none."""
     reading = assessment.reading
     try:
-        found = reading.evidence and exhibit(archive.evidence_for(reading.evidence), reading)
+        found = reading.evidence and plot_evidence(archive.evidence_for(reading.evidence), reading)
     except (UserError, OSError) as error:
         return explain(error)
     return found or "Too little signal was kept to show."

@@ -24,7 +24,7 @@ class Sketch:
 
 
 def sketch(assets: Sequence[Asset]) -> Sketch | None:
-    """Take assets with the most urgent first. Return None unless two places are known."""
+    """Lay out assets, given the most urgent first. None unless two locations are known."""
     places = {
         index: (asset.longitude, asset.latitude)
         for index, asset in enumerate(assets)

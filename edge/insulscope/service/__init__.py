@@ -1,1 +1,1 @@
-"""The live service: from the sources, through the pipeline, to the handheld and the store."""
+"""The live service: reads the sources, runs the pipeline, and serves the handheld and store."""

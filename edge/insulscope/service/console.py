@@ -1,4 +1,4 @@
-"""The handheld's own firmware inside the service, with the terminal for its screen and buttons."""
+"""Runs the handheld's firmware inside the service, with the terminal as screen and buttons."""
 
 import contextlib
 import logging
@@ -13,7 +13,7 @@ from insulscope_handheld.console import ConsoleBoard
 
 
 class MemoryWire:
-    """A wire whose far end is in this process."""
+    """An in-memory connection to a handheld that runs in this process."""
 
     connected = True
 
@@ -22,7 +22,7 @@ class MemoryWire:
         self._to_handheld, self._to_pi = bytearray(), bytearray()
 
     def read(self) -> bytes:
-        return _emptied(self._to_pi)
+        return _drain(self._to_pi)
 
     def write(self, frames: bytes) -> None:
         self._to_handheld += frames
@@ -35,7 +35,7 @@ class MemoryWire:
 
     def far_read(self) -> bytes:
         """Return what the Pi has sent."""
-        return _emptied(self._to_handheld)
+        return _drain(self._to_handheld)
 
     def far_write(self, frame: bytes) -> None:
         """Send to the Pi."""
@@ -43,7 +43,7 @@ class MemoryWire:
 
 
 class ConsoleWire(MemoryWire):
-    """Steps the firmware each time that the service reads."""
+    """A connection to the console handheld, whose firmware is stepped on every read."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -52,7 +52,7 @@ class ConsoleWire(MemoryWire):
         self._handheld = Handheld(self._board, __version__)
         self.fds = self._stack.enter_context(_keyboard())
         for handler in logging.getLogger("insulscope").handlers:
-            handler.addFilter(self._make_room)
+            handler.addFilter(self._keep_log_line)
 
     def read(self) -> bytes:
         if self.fds and select.select(self.fds, [], [], 0)[0]:
@@ -65,13 +65,13 @@ class ConsoleWire(MemoryWire):
     def close(self) -> None:
         self._stack.close()
 
-    def _make_room(self, _: logging.LogRecord) -> bool:
-        """Draw the next screen under a line of the log, not over it."""
+    def _keep_log_line(self, _: logging.LogRecord) -> bool:
+        """Start the next screen below a log line, so that the redraw does not erase it."""
         self._board.height, self._handheld.rows = 0, []
         return True
 
 
-def _emptied(queue: bytearray) -> bytes:
+def _drain(queue: bytearray) -> bytes:
     content = bytes(queue)
     queue.clear()
     return content
@@ -79,7 +79,7 @@ def _emptied(queue: bytearray) -> bytes:
 
 @contextlib.contextmanager
 def _keyboard() -> Iterator[list[int]]:
-    """Yield standard input, which as a terminal gives each key at once and does not echo it."""
+    """Yield standard input's descriptor, with a terminal set to unbuffered keys and no echo."""
     import termios
     import tty
 
@@ -98,7 +98,7 @@ def _keyboard() -> Iterator[list[int]]:
 
 
 def _in_foreground() -> bool:
-    """A background job that touched its terminal would be stopped."""
+    """Tell whether the terminal is usable: a background job that reads it gets stopped."""
     try:
         return os.tcgetpgrp(0) == os.getpgrp()
     except OSError:

@@ -1,4 +1,4 @@
-"""The morning check: a reference emitter, band by band, against this microphone's baseline."""
+"""The probe check: compares a reference emitter's band levels with the microphone's baseline."""
 
 from typing import NamedTuple
 
@@ -12,12 +12,12 @@ from insulscope.windows import SoundWindows
 from insulscope.windows.windowing import Run
 
 WINDOWS = 40
-# A deaf microphone hisses as loudly as a good one, so a baseline must be far above any hiss.
+# A dead microphone has the same self-noise as a good one, so a baseline must be far above it.
 LEAST_EMITTER_DBFS = -50
 LEAST_BAND_DBFS = -65
 # Bands further under the emitter's loudest hold mostly the surroundings.
 SPAN_DB = 25
-# A band this far under its neighbours' sum is a tone's skirt, which moves as the tone drifts.
+# A band this far under its neighbours' sum is a tone's skirt, which changes as the tone drifts.
 SKIRT_DB = 8
 UNSTEADY_DB = 3
 
@@ -26,20 +26,20 @@ Baseline = dict[str, float]
 
 
 class ProbeOutcome(NamedTuple):
-    """What the crew is told."""
+    """Whether a probe check passed, and the detail shown on the handheld."""
 
     passed: bool
     detail: str
 
 
 class EmitterReading:
-    """Two seconds of the emitter. Give it each run of windows until it is `complete`."""
+    """Collects two seconds of the emitter's band powers. Call `add` until it is `complete`."""
 
     def __init__(self, sensor: Sensor) -> None:
         self._sensor = sensor
         self._power: list[Floats] = []
         self._centres_hz: Doubles = np.empty(0)
-        # Why the reading is no good.
+        # Why the reading is invalid, if it is.
         self.invalid = ""
 
     @property
@@ -48,7 +48,7 @@ class EmitterReading:
         return bool(self.invalid) or len(self._power) >= WINDOWS
 
     def add(self, run: Run) -> None:
-        """Count a run of windows."""
+        """Add a run of windows."""
         if not isinstance(run.windows, SoundWindows):
             self.invalid = run.status
         elif self._power and len(run.windows.centres_hz) != len(self._centres_hz):
@@ -58,7 +58,7 @@ class EmitterReading:
             self._power += list(run.windows.band_mean.copy())
 
     def baseline(self) -> tuple[ProbeOutcome, Baseline]:
-        """Return the bands that the emitter fills, if it is loud and steady enough to go by."""
+        """Return the levels of the emitter's bands as a baseline, if it is loud and steady."""
         level_db = self._pooled_db(self._power)
         level_db[self._centres_hz <= WIDE_BAND_EDGES_HZ[self._sensor][0]] = -np.inf
         top = int(level_db.argmax())
@@ -81,7 +81,10 @@ class EmitterReading:
         return ProbeOutcome(True, detail), bands
 
     def compare(self, baseline: Baseline, tolerance_db: float) -> ProbeOutcome:
-        """Judge by the worst band, since a wet or torn membrane loses the top ones first."""
+        """Compare the levels with a baseline, by the band that differs most.
+
+        A wet or torn membrane loses the top bands first, which an average would hide.
+        """
         names = (f"{hz:.0f}" for hz in self._centres_hz)
         level_db = dict(zip(names, self._pooled_db(self._power), strict=True))
         if not baseline.keys() <= level_db.keys():
@@ -94,7 +97,7 @@ class EmitterReading:
         return ProbeOutcome(False, f"{abs(change_db):.0f} dB {way} at {int(worst) / 1000:g} kHz.")
 
     def _pooled_db(self, power: "list[Floats] | Floats") -> Doubles:
-        """Return each band's level with its neighbours', so that a tone may lie between two."""
+        """Return each band's level summed with its neighbours', as a tone may lie between two."""
         apart_hz = np.abs(self._centres_hz - self._centres_hz[:, None])
         return _decibels((apart_hz <= BAND_WIDTH_HZ[self._sensor]) @ np.mean(power, axis=0))
 

@@ -1,4 +1,4 @@
-"""The state of the computer itself: disk, clock, power and processor."""
+"""Reads the computer's own state: disk space, clock, power supply and processor load."""
 
 import ctypes
 import os
@@ -21,7 +21,7 @@ _TIMEX_BYTES = 512
 
 @dataclass(frozen=True)
 class Power:
-    """What a Raspberry Pi's firmware says of its supply and temperature."""
+    """The supply and throttling flags that a Raspberry Pi's firmware reports."""
 
     under_voltage: bool
     under_voltage_earlier: bool
@@ -29,7 +29,7 @@ class Power:
 
 
 def nearest_existing(folder: Path) -> Path:
-    """Return the folder, or the one above it that it will be made in."""
+    """Return the folder if it exists, or else its nearest existing parent."""
     folder = folder.absolute()
     return next(path for path in (folder, *folder.parents) if path.exists())
 
@@ -40,7 +40,7 @@ def free_bytes(folder: Path) -> int:
 
 
 def clock_synchronised() -> bool | None:
-    """Tell whether the kernel holds its clock to a time source. None where it cannot be asked."""
+    """Tell whether the clock is synchronised to a time source. None if that is unknown."""
     if sys.platform != "linux":
         return None
     state = ctypes.CDLL(None).adjtimex(ctypes.create_string_buffer(_TIMEX_BYTES))
@@ -60,7 +60,7 @@ def power() -> Power | None:
 
 
 def spare_cores(over_s: float = 0.5) -> float | None:
-    """Watch the processor for a while, and return how many cores' worth stood idle."""
+    """Return the number of idle cores, averaged over `over_s`."""
     if sys.platform != "linux":
         return None
 
@@ -74,7 +74,7 @@ def spare_cores(over_s: float = 0.5) -> float | None:
 
 
 class Monitor:
-    """Warnings for the handheld. Asking never waits on the firmware, so a loop may do it."""
+    """Reports disk and power warnings. A thread polls the firmware, so callers never block."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -96,7 +96,7 @@ class Monitor:
         return [warning for warning, holds in states.items() if holds]
 
     def close(self) -> None:
-        """Stop watching."""
+        """Stop polling."""
         self._closed.set()
 
     def _watch_power(self) -> None:

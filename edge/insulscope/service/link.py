@@ -1,4 +1,4 @@
-"""The Pi's end of the link: it greets the handheld, and sends only to one that is listening."""
+"""The Pi's end of the serial link: the hello exchange, and messages to and from the handheld."""
 
 import logging
 import time
@@ -19,31 +19,31 @@ log = logging.getLogger(__name__)
 
 
 class Wire(Protocol):
-    """Carries bytes to and from a handheld, and never waits."""
+    """A non-blocking byte connection to a handheld."""
 
     @property
     def fds(self) -> list[int]:
-        """What becomes readable when there is something to read."""
+        """File descriptors that become readable when bytes arrive."""
 
     @property
     def connected(self) -> bool:
-        """Whether there is a far end."""
+        """Whether the connection is open."""
 
     def read(self) -> bytes:
-        """Return what has come."""
+        """Return the bytes received."""
 
     def write(self, frames: bytes) -> None:
         """Send frames now, or drop them."""
 
     def discard(self) -> None:
-        """Drop the frames that have not left yet."""
+        """Drop the frames that are not yet sent."""
 
     def close(self) -> None:
-        """Give the far end up."""
+        """Close the connection."""
 
 
 class HandheldLink:
-    """Messages to and from whichever handheld is on the wire."""
+    """Exchanges messages with the handheld, and sends only while it is heard."""
 
     def __init__(self, wire: Wire, clock: Callable[[], float] = time.monotonic) -> None:
         self.wire, self._clock = wire, clock
@@ -69,7 +69,7 @@ class HandheldLink:
             if isinstance(message, protocol.Hello):
                 if message.sender != "handheld":
                     continue
-                self._welcome(message)
+                self._answer_hello(message)
             if self.up:
                 messages.append(message)
         if self._handheld and self._clock() - self._heard_s > SILENCE_S:
@@ -79,11 +79,11 @@ class HandheldLink:
         return messages
 
     def send(self, *messages: protocol.Record, after: bytes = b"") -> None:
-        """Send messages in one write, behind any ready-made frames."""
+        """Send messages in one write, preceded by the encoded frames `after`."""
         if self.up and messages:
             self.wire.write(after + b"".join(map(protocol.encode, messages)))
 
-    def _welcome(self, hello: protocol.Hello) -> None:
+    def _answer_hello(self, hello: protocol.Hello) -> None:
         if hello != self._handheld:
             if hello.version == protocol.VERSION:
                 log.info("handheld: connected, release %s", hello.release)
@@ -95,7 +95,7 @@ class HandheldLink:
 
 
 def greet(path: str, wait_s: float = 2.0) -> protocol.Hello | None:
-    """Return the hello of the handheld on a port, if it says one. OSError if it does not open."""
+    """Wait for a handheld's hello on a port. Raise OSError if the port does not open."""
     decoder, end_s = protocol.Decoder(), time.monotonic() + wait_s
     with open_port(path, timeout_s=0.05) as port:
         while time.monotonic() < end_s:

@@ -1,4 +1,4 @@
-"""The service's one loop. It never blocks, and the heartbeat and the watchdog come from it."""
+"""The service's non-blocking main loop, which also sends the heartbeat and feeds the watchdog."""
 
 import select
 import time
@@ -23,14 +23,14 @@ from insulscope.sources.listening import Headphones
 from insulscope_handheld import protocol
 
 HEARTBEAT_S = protocol.HEARTBEAT_MS / 1000
-# Keeps a console handheld lively, and a stop prompt.
+# The loop wakes this often to step a console handheld and to notice a stop request.
 LONGEST_WAIT_S = 0.1
-# A live window that the loop reaches later than this would show the past as the present.
+# Older live windows are dropped, so that the handheld never shows a stale result as live.
 STALE_S = 0.5
 
 
 class Service:
-    """Call `turn` whenever anything may have happened, or `run`. The caller owns what it passes."""
+    """The live service. Call `run`, or `turn` for one step. The caller closes what it passes in."""
 
     def __init__(
         self,
@@ -40,13 +40,13 @@ class Service:
         clock: Callable[[], float] = time.monotonic,
         headphones: Headphones | None = None,
     ) -> None:
-        """`clock` is the sources' own."""
+        """`clock` must be the clock that the sources use."""
         self._clock, self._headphones = clock, headphones
-        shares = models_by_stream(settings.models, [source.stream for source in sources])
+        assigned = models_by_stream(settings.models, [source.stream for source in sources])
         self._channels = [
-            SensorChannel(*pair, settings) for pair in zip(sources, shares, strict=True)
+            SensorChannel(*pair, settings) for pair in zip(sources, assigned, strict=True)
         ]
-        for channel, models in zip(self._channels, shares, strict=True):
+        for channel, models in zip(self._channels, assigned, strict=True):
             checks = [*Pipeline(channel.source.stream).checks]
             checks += [check for model in models for check in model.card.checks]
             try:
@@ -62,8 +62,8 @@ class Service:
         self.session = Session(
             settings, self._channels, self.link, self.worker, warnings, clock, headphones
         )
-        # The first beat reads the route, so that the first screen has the right asset.
-        self._beat()
+        # The first heartbeat reads the route, so that the first screen has the right asset.
+        self._heartbeat()
         self.worker.catch_up()
 
     def __enter__(self) -> Self:
@@ -83,41 +83,45 @@ class Service:
         self.worker.catch_up()
 
     def turn(self) -> None:
-        """Do all that is due."""
+        """Process the pending samples, messages and store results, and send a heartbeat if due."""
         for channel in self._channels:
             self._serve(channel)
         self.session.follow_sensors()
         for message in self.link.receive():
             self.session.handle(message)
         self.worker.deliver()
-        if self._clock() >= self._beat_s:
-            self._beat()
+        if self._clock() >= self._next_heartbeat_s:
+            self._heartbeat()
 
     def _serve(self, channel: SensorChannel) -> None:
         messages: list[protocol.Record] = []
         fresh: list[Floats] = []
         for event in channel.source.drain():
-            # A timed measurement shows its windows as one result, so it takes them however late.
+            # A timed measurement gives one result at its end, so it accepts late windows.
             is_live = not channel.measuring
-            news = channel.handle(event)
+            produced = channel.handle(event)
             if isinstance(event, Block):
                 if is_live and self._clock() - event.captured_s > STALE_S:
                     continue
                 fresh.append(event.samples)
-            messages += news
+            messages += produced
         self.link.send(*messages)
         if self._headphones and channel.sensor is not Sensor.LEAKAGE:
             for samples in fresh:
                 self._headphones.play(samples, channel.source.stream)
 
-    def _beat(self) -> None:
-        self._beat_s = self._clock() + HEARTBEAT_S
+    def _heartbeat(self) -> None:
+        self._next_heartbeat_s = self._clock() + HEARTBEAT_S
         self.session.beat()
         notify("WATCHDOG=1")
 
     def _wait(self) -> None:
         sources = [channel.source for channel in self._channels]
         wakeups = [self.worker.wakeup, *(source.wakeup for source in sources if source.wakeup)]
-        waits_s = [LONGEST_WAIT_S, self._beat_s - self._clock(), *(s.wait_s() for s in sources)]
+        waits_s = [
+            LONGEST_WAIT_S,
+            self._next_heartbeat_s - self._clock(),
+            *(s.wait_s() for s in sources),
+        ]
         fds = [wakeup.fileno() for wakeup in wakeups] + self.link.wire.fds
         select.select(fds, [], [], max(min(waits_s), 0))

@@ -1,4 +1,4 @@
-"""Tells systemd that the service is ready, and that its loop still turns: see sd_notify(3)."""
+"""Sends readiness and watchdog notifications to systemd: see sd_notify(3)."""
 
 import contextlib
 import os

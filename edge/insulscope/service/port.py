@@ -1,4 +1,4 @@
-"""The handheld's serial port: found by its USB id, opened again after a loss, never waited for."""
+"""The handheld's serial port: found by USB id, non-blocking, and reopened after a loss."""
 
 import contextlib
 import logging
@@ -12,7 +12,7 @@ from serial.tools import list_ports
 
 PICO_USB_ID = (0x2E8A, 0x0005)
 RETRY_S = 0.5
-# What a working handheld takes in about a third of a second. Frames behind more would be late.
+# A handheld reads this much in about a third of a second. With more queued, new frames are dropped.
 BACKLOG_BYTES = 1024
 _READ_BYTES = 4096
 
@@ -26,26 +26,26 @@ def find_handheld() -> str | None:
 
 
 def open_port(path: str, timeout_s: float = 0) -> serial.Serial:
-    """Take the same lock as mpremote, so that neither talks into the other's work."""
+    """Open a serial port with the exclusive lock that mpremote uses, so the two never share it."""
     return serial.Serial(path, 115_200, timeout=timeout_s, write_timeout=1, exclusive=True)
 
 
 class SerialWire:
-    """Bytes to and from the handheld. While it is away, nothing comes and writes are dropped."""
+    """A serial connection. While the handheld is unplugged, reads are empty and writes dropped."""
 
     def __init__(self, path: str | None, clock: Callable[[], float] = time.monotonic) -> None:
-        """With no path, the Pico is looked for each time, as its port can change on a replug."""
+        """With no path, search for the Pico at each attempt, since a replug can change its port."""
         self._path, self._clock = path, clock
         self._port: serial.Serial | None = None
         # Opening or closing the port of a wedged USB device can take many seconds.
         self._opener = ThreadPoolExecutor(1, "handheld port")
         self._opening: Future[serial.Serial] | None = None
         self._retry_s = clock()
-        self._trouble = ""
+        self._last_error = ""
 
     @property
     def fds(self) -> list[int]:
-        """What becomes readable when bytes come."""
+        """File descriptors that become readable when bytes arrive."""
         return [self._port.fileno()] if self._port else []
 
     @property
@@ -54,18 +54,18 @@ class SerialWire:
         return self._port is not None
 
     def read(self) -> bytes:
-        """Return what has come, and look for the handheld if it is away."""
+        """Return the bytes received, or try to reconnect if the port is closed."""
         if self._port is None:
             self._reconnect()
             return b""
         try:
             return self._port.read(_READ_BYTES)
         except OSError as error:
-            self._lose(error)
+            self._disconnect(error)
             return b""
 
     def write(self, frames: bytes) -> None:
-        """Send frames now or never. One that is cut short fails its CRC, and costs no other."""
+        """Send frames without blocking, or drop them. A truncated frame fails only its own CRC."""
         if self._port is None:
             return
         try:
@@ -75,18 +75,18 @@ class SerialWire:
         except BlockingIOError:
             self.discard()
         except OSError as error:
-            self._lose(error)
+            self._disconnect(error)
 
     def discard(self) -> None:
-        """Drop the frames that the system still holds."""
+        """Drop the frames in the system's output buffer."""
         if self._port:
             _discard(self._port)
 
     def close(self) -> None:
-        """Give the port up."""
+        """Close the port."""
         if self._opening and not self._opening.exception():
             self._port = self._opening.result()
-        self._release()
+        self._close_port()
         self._opener.shutdown()
 
     def _reconnect(self) -> None:
@@ -96,9 +96,9 @@ class SerialWire:
         elif self._opening.done():
             opening, self._opening = self._opening, None
             try:
-                self._port, self._trouble = opening.result(), ""
+                self._port, self._last_error = opening.result(), ""
             except OSError as error:
-                self._lose(error)
+                self._disconnect(error)
 
     def _open(self) -> serial.Serial:
         import termios
@@ -111,14 +111,14 @@ class SerialWire:
         except termios.error as error:
             raise OSError(*error.args) from None
 
-    def _lose(self, error: OSError) -> None:
-        if str(error) != self._trouble:
-            self._trouble = str(error)
+    def _disconnect(self, error: OSError) -> None:
+        if str(error) != self._last_error:
+            self._last_error = str(error)
             log.warning("handheld: %s", error.strerror or error)
         self._retry_s = self._clock() + RETRY_S
-        self._release()
+        self._close_port()
 
-    def _release(self) -> None:
+    def _close_port(self) -> None:
         if self._port:
             self._opener.submit(self._port.close)
         self._port = None
@@ -127,6 +127,6 @@ class SerialWire:
 def _discard(port: serial.Serial) -> None:
     import termios
 
-    # A port that has gone shows itself at the next read.
+    # The next read notices a port that has gone.
     with contextlib.suppress(termios.error):
         port.reset_output_buffer()

@@ -1,4 +1,4 @@
-"""Runs the probe check for the session, and remembers how it went."""
+"""Runs the probe check, and stores each microphone's latest outcome."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,11 +9,11 @@ from insulscope.service.store_worker import StoreWorker
 from insulscope.store import Store
 
 # A reading takes 2 s.
-PATIENCE_S = 5.0
+TIMEOUT_S = 5.0
 
 
 class ProbeCheck:
-    """`outcome` is set once the check that was begun has ended."""
+    """The probe check's state. Call `begin`, then `advance` until `outcome` is set."""
 
     def __init__(
         self,
@@ -28,11 +28,11 @@ class ProbeCheck:
         self._verdicts: dict[str, ProbeOutcome] = {}
         self._reading: EmitterReading | None = None
         self._sets_baseline = False
-        self._give_up_s = 0.0
-        self._round = 0
+        self._deadline_s = 0.0
+        self._attempt = 0
         self.outcome: ProbeOutcome | None = None
-        # A battery swap mends no microphone. The route's first read reports a failing disk.
-        worker.submit(Store.probe_checks, self._recall, lambda _: None)
+        # A failed check must survive a restart. A disk error is reported by the route's first read.
+        worker.submit(Store.probe_checks, self._restore, lambda _: None)
 
     @property
     def verdict(self) -> ProbeOutcome | None:
@@ -40,25 +40,25 @@ class ProbeCheck:
         return self._verdicts.get(self._channel.device) if self._channel else None
 
     def cancel(self) -> None:
-        """Forget the check under way."""
-        self._round += 1
+        """Abandon the check in progress."""
+        self._attempt += 1
         self._reading = self.outcome = None
 
     def begin(self, *, sets_baseline: bool) -> None:
-        """Start to listen to the emitter."""
+        """Start measuring the emitter."""
         if self._channel is None:
             self.outcome = ProbeOutcome(False, "This probe has no microphone.")
             return
-        self._sets_baseline, self._give_up_s = sets_baseline, self._clock() + PATIENCE_S
+        self._sets_baseline, self._deadline_s = sets_baseline, self._clock() + TIMEOUT_S
         self._reading = EmitterReading(self._channel.sensor)
         self._channel.observer = self._reading.add
 
     def advance(self) -> None:
-        """End the reading if it is complete, or cannot be."""
+        """Finish the reading if it is complete, has failed or has timed out."""
         reading, channel = self._reading, self._channel
         if not (reading and channel):
             return
-        overdue = self._clock() > self._give_up_s
+        overdue = self._clock() > self._deadline_s
         if not (reading.complete or channel.fault or overdue):
             return
         self._reading = channel.observer = None
@@ -66,16 +66,16 @@ class ProbeCheck:
             cause = reading.invalid or channel.fault or "no signal"
             self.outcome = ProbeOutcome(False, f"No reading: {cause}")
         else:
-            self._judge(reading, channel.device)
+            self._evaluate(reading, channel.device)
 
-    def _recall(self, kept: dict[str, Any]) -> None:
-        self._verdicts = {device: ProbeOutcome(*outcome) for device, outcome in kept.items()}
+    def _restore(self, stored: dict[str, Any]) -> None:
+        self._verdicts = {device: ProbeOutcome(*outcome) for device, outcome in stored.items()}
 
-    def _judge(self, reading: EmitterReading, device: str) -> None:
-        this_round, sets_baseline = self._round, self._sets_baseline
+    def _evaluate(self, reading: EmitterReading, device: str) -> None:
+        attempt, sets_baseline = self._attempt, self._sets_baseline
 
-        def judge(store: Store) -> tuple[ProbeOutcome, bool]:
-            """Return the outcome, and whether it says anything of the microphone."""
+        def evaluate(store: Store) -> tuple[ProbeOutcome, bool]:
+            """Return the outcome, and whether it is a verdict on the microphone."""
             if sets_baseline:
                 outcome, bands = reading.baseline()
                 if outcome.passed:
@@ -85,7 +85,7 @@ class ProbeCheck:
                 return reading.compare(baseline, self._tolerance_db), True
             return ProbeOutcome(False, "No baseline for this microphone. Set one first."), False
 
-        def judged(answer: tuple[ProbeOutcome, bool]) -> None:
+        def evaluated(answer: tuple[ProbeOutcome, bool]) -> None:
             outcome, is_verdict = answer
             if is_verdict:
                 self._verdicts[device] = outcome
@@ -94,7 +94,9 @@ class ProbeCheck:
                     lambda _: None,
                     lambda _: None,
                 )
-            if this_round == self._round:
+            if attempt == self._attempt:
                 self.outcome = outcome
 
-        self._worker.submit(judge, judged, lambda why: judged((ProbeOutcome(False, why), False)))
+        self._worker.submit(
+            evaluate, evaluated, lambda why: evaluated((ProbeOutcome(False, why), False))
+        )

@@ -1,4 +1,4 @@
-"""Where the crew is on the route: a copy of the store's, so that the loop never reads the disk."""
+"""The crew's position on the route, cached so that the main loop never reads the disk."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,7 +8,7 @@ from insulscope.store import Place, Store
 
 
 class RoutePosition:
-    """`place` is None until the store has been read."""
+    """The current asset and its last result. `place` is None until the store has been read."""
 
     def __init__(
         self, worker: StoreWorker, warn: Callable[[str], None], *, simulated: bool
@@ -17,7 +17,7 @@ class RoutePosition:
         self.place: Place | None = None
         self.last_result = ""
         self.moving = False
-        self._looking = False
+        self._refreshing = False
 
     def move(self, action: str, then: Callable[[], None]) -> None:
         """Commit one of `protocol.MOVES`, and call `then` whether or not that worked."""
@@ -37,31 +37,31 @@ class RoutePosition:
             lambda store: self._with_result(store, store.patrol.move(action, seen)), moved, failed
         )
 
-    def look(self, is_free: Callable[[], bool], changed: Callable[[], None]) -> None:
-        """Follow a route that another process has loaded, if the crew `is_free` to by then."""
-        if self._looking or self.moving:
+    def refresh(self, is_free: Callable[[], bool], changed: Callable[[], None]) -> None:
+        """Pick up a route that another process has loaded, provided that `is_free()` holds."""
+        if self._refreshing or self.moving:
             return
-        self._looking, seen = True, self.place
+        self._refreshing, seen = True, self.place
 
         def read(store: Store) -> tuple[Place, str] | None:
             place = store.patrol.place()
             is_same = seen and (seen.route, seen.asset) == (place.route, place.asset)
             return None if is_same else self._with_result(store, place)
 
-        def looked(found: tuple[Place, str] | None) -> None:
-            self._looking = False
+        def refreshed(found: tuple[Place, str] | None) -> None:
+            self._refreshing = False
             if found and not self.moving and is_free():
                 self._adopt(*found)
                 changed()
 
         def failed(reason: str) -> None:
-            self._looking = False
+            self._refreshing = False
             self._warn(reason)
 
-        self._worker.submit(read, looked, failed)
+        self._worker.submit(read, refreshed, failed)
 
     def set_conditions(self, distance_m: int | None, weather: str | None) -> None:
-        """Keep these for this asset and the later ones, even if the disk will not."""
+        """Set the distance and weather for this and later assets, even if storing them fails."""
         if self.place and (distance_m, weather) != (self.place.distance_m, self.place.weather):
             self.place = replace(self.place, distance_m=distance_m, weather=weather)
             self._worker.submit(

@@ -80,7 +80,7 @@ class Session:
         if self.mode == "shutdown" and self._clock() - self._began_s > POWER_OFF_S:
             self._stay_on()
         if self.mode == "live":
-            self.route_position.look(lambda: self.mode == "live", lambda: self._begin("live"))
+            self.route_position.refresh(lambda: self.mode == "live", lambda: self._begin("live"))
         self._send_state()
 
     def _tune(self, centre_khz: int) -> None:

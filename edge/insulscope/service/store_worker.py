@@ -1,4 +1,4 @@
-"""Does the slow work on the disk, in order and off the loop, so that a commit stalls nothing."""
+"""Runs store operations in order on a thread, so that disk access never stalls the main loop."""
 
 import contextlib
 import logging
@@ -23,32 +23,32 @@ class _PendingJob(NamedTuple):
     future: Future[Any]
     done: Callable[[Any], None]
     failed: Callable[[str], None]
-    given_s: float
+    submitted_s: float
 
 
 class StoreWorker:
-    """Jobs get the store on a thread of their own. Their outcomes come back through `deliver`."""
+    """Runs jobs on the store's thread. `deliver` passes their results to their callbacks."""
 
     def __init__(self, folder: Path) -> None:
-        """Raise unless the store opens or the disk is full, since live verdicts need no room."""
+        """Open the store. A full disk is tolerated, since live verdicts need no storage."""
         self._folder = folder
         self._stack = contextlib.ExitStack()
         self._store: Store | None = None
-        self._trouble = ""
+        self._last_error = ""
         try:
             self._open()
         except (UserError, OSError):
             if not self._disk_is_full():
                 raise
-        self._errands: deque[_PendingJob] = deque()
-        self.wakeup, self._bell = map(self._stack.enter_context, socket.socketpair())
+        self._pending: deque[_PendingJob] = deque()
+        self.wakeup, self._wakeup_sender = map(self._stack.enter_context, socket.socketpair())
         self.wakeup.setblocking(False)
-        self._thread = ThreadPoolExecutor(1, "worker")
+        self._thread = ThreadPoolExecutor(1, "store")
 
     @property
     def busy_s(self) -> float:
         """How long the oldest job has been waiting."""
-        return time.monotonic() - self._errands[0].given_s if self._errands else 0.0
+        return time.monotonic() - self._pending[0].submitted_s if self._pending else 0.0
 
     def submit(
         self,
@@ -58,29 +58,29 @@ class StoreWorker:
     ) -> None:
         """Queue a job. `failed` gets the reason, in words for the crew."""
         future = self._thread.submit(lambda: job(self._open()))
-        self._errands.append(_PendingJob(future, done, failed, time.monotonic()))
-        future.add_done_callback(lambda _: self._bell.send(b"."))
+        self._pending.append(_PendingJob(future, done, failed, time.monotonic()))
+        future.add_done_callback(lambda _: self._wakeup_sender.send(b"."))
 
     def deliver(self) -> None:
-        """Pass on the outcomes of the jobs that have ended, on the caller's thread."""
+        """Call the callbacks of the finished jobs, on the caller's thread."""
         with contextlib.suppress(BlockingIOError):
             self.wakeup.recv(4096)
-        while self._errands and self._errands[0].future.done():
-            errand = self._errands.popleft()
+        while self._pending and self._pending[0].future.done():
+            job = self._pending.popleft()
             try:
-                outcome = errand.future.result()
+                outcome = job.future.result()
             except (UserError, OSError) as error:
-                if explain(error) != self._trouble:
-                    self._trouble = explain(error)
-                    log.error("%s", self._trouble)
-                errand.failed("disk full" if self._disk_is_full() else "disk error")
+                if explain(error) != self._last_error:
+                    self._last_error = explain(error)
+                    log.error("%s", self._last_error)
+                job.failed("disk full" if self._disk_is_full() else "disk error")
             else:
-                errand.done(outcome)
+                job.done(outcome)
 
     def catch_up(self) -> None:
-        """Wait for every job, and pass on its outcome."""
-        while self._errands:
-            wait([self._errands[0].future])
+        """Wait for every job, and call its callback."""
+        while self._pending:
+            wait([self._pending[0].future])
             self.deliver()
 
     def close(self) -> None:

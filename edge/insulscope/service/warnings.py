@@ -13,7 +13,7 @@ _LONGEST = 48
 
 
 class Warnings:
-    """Warnings about what has just happened, then the computer's own."""
+    """Collects short-lived warnings about events, and the computer's health warnings."""
 
     def __init__(self, folder: Path, clock: Callable[[], float]) -> None:
         self._monitor, self._clock = Monitor(folder), clock
@@ -21,12 +21,12 @@ class Warnings:
         self._health: list[str] = []
         self._epoch_s = _epoch_s()
 
-    def warn(self, words: str) -> None:
-        """Show this for a while."""
-        self._until_s[words] = self._clock() + SHOWN_S
+    def warn(self, warning: str) -> None:
+        """Show a warning for `SHOWN_S`."""
+        self._until_s[warning] = self._clock() + SHOWN_S
 
     def check(self) -> None:
-        """Look at the disk, the supply and the clock."""
+        """Check the disk, the supply and the clock, and drop the expired warnings."""
         try:
             self._health = self._monitor.warnings()
         except OSError:
@@ -34,21 +34,21 @@ class Warnings:
         before_s, self._epoch_s = self._epoch_s, _epoch_s()
         if abs(self._epoch_s - before_s) > CLOCK_JUMP_S:
             self.warn("clock jumped")
-        self._until_s = {words: s for words, s in self._until_s.items() if s > self._clock()}
+        self._until_s = {warning: s for warning, s in self._until_s.items() if s > self._clock()}
 
-    def text(self, standing: Sequence[str]) -> str:
+    def text(self, persistent: Sequence[str]) -> str:
         """Return as many whole warnings as the protocol's field holds."""
         shown: list[str] = []
-        for words in dict.fromkeys([*reversed(self._until_s), *self._health, *standing]):
-            if len(", ".join([*shown, words])) <= _LONGEST:
-                shown.append(words)
+        for warning in dict.fromkeys([*reversed(self._until_s), *self._health, *persistent]):
+            if len(", ".join([*shown, warning])) <= _LONGEST:
+                shown.append(warning)
         return ", ".join(shown)
 
     def close(self) -> None:
-        """Stop watching."""
+        """Stop the health monitor."""
         self._monitor.close()
 
 
 def _epoch_s() -> float:
-    """Return what changes only when the calendar clock is set. No timer of ours runs on that."""
+    """Return the calendar clock's offset from the monotonic one, which changes when it is set."""
     return time.time() - time.monotonic()

@@ -59,15 +59,15 @@ if "largest" in sys.argv:
     # Sent a frame at a time, since the Pi's copy is no part of the handheld's heap.
     link = bench.app.link
     bench.wait(1)
-    link.take(protocol.SetupStart(), 0)
+    link.handle(protocol.SetupStart(), 0)
     for info, _ in bench.pi.sensors:
-        link.take(info, 0)
+        link.handle(info, 0)
         for check in range(protocol.MOST_CHECKS):
-            link.take(protocol.CheckInfo(f"target {check}", 0, 2, False), 0)
+            link.handle(protocol.CheckInfo(f"target {check}", 0, 2, False), 0)
             for label in range(protocol.MOST_LABELS):
-                link.take(protocol.Label(f"label {label} of target {check:06d}"), 0)
+                link.handle(protocol.Label(f"label {label} of target {check:06d}"), 0)
         bench.pi.votes[info.sensor] = [0] * protocol.MOST_CHECKS
-    link.take(protocol.SetupEnd(7, 530), 0)
+    link.handle(protocol.SetupEnd(7, 530), 0)
     bench.pi.setup = 7
 bench.wait(1)
 poles = first = highest = 0

@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from insulscope.cli.demo import stops, story
+    from insulscope.cli.demo import stops, text
     from insulscope.cli.demo.patrol import load_route, patrol
     from insulscope.store.routes import read_route
 
@@ -25,13 +25,13 @@ def run(arguments: argparse.Namespace) -> int:
     folder = arguments.data or Path(tempfile.mkdtemp(prefix="insulscope-demo-"))
     load_route(folder, route.name if route else "demo", assets)
 
-    print(story.introduction(len(assets)), end="\n\n" if route else "\n")
-    tell = story.in_a_line if route else story.at_stop
+    print(text.introduction(len(assets)), end="\n\n" if route else "\n")
+    tell = text.stop_line if route else text.stop_screen
     for handheld, stop in zip(
-        patrol(folder, assets, truths, brisk=bool(route)), truths, strict=True
+        patrol(folder, assets, truths, quick=bool(route)), truths, strict=True
     ):
         print(tell(stop, handheld), flush=True)
-    print(story.conclusion(len(assets)))
+    print(text.conclusion(len(assets)))
     if route:
         print(f'For their report, run: insulscope report "{folder}" --out report.html')
         return 0

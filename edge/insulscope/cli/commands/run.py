@@ -43,9 +43,9 @@ def run(arguments: argparse.Namespace) -> int:
         except (UserError, OSError) as error:
             # Under systemd, nobody is watching standard error.
             if "NOTIFY_SOCKET" in os.environ and port != "console":
-                from insulscope.service.refusal import show_refusal
+                from insulscope.service.startup_error import show_startup_error
 
-                show_refusal(_path_of(port), explain(error))
+                show_startup_error(_path_of(port), explain(error))
             raise
     return 0
 

@@ -1,4 +1,4 @@
-"""The service and the firmware in step on the signal's own clock, so that load changes nothing."""
+"""Steps the service and the firmware on a simulated clock, so that load changes no result."""
 
 import contextlib
 import io
@@ -20,7 +20,7 @@ _OPEN_S = 30
 
 
 class SignalClock:
-    """Seconds that pass only when they are told to."""
+    """A clock in seconds that advances only when `ms` is set."""
 
     def __init__(self) -> None:
         self.ms = 0
@@ -30,7 +30,7 @@ class SignalClock:
 
 
 class PseudoTerminal:
-    """A serial cable: pyserial opens `path`, and the handheld has the far end."""
+    """A simulated serial cable: pyserial opens `path`, and the handheld has the far end."""
 
     def __init__(self) -> None:
         import tty
@@ -54,7 +54,7 @@ class PseudoTerminal:
             os.write(self._far, frame)
 
     def close(self) -> None:
-        """Pull the cable out."""
+        """Close both ends."""
         os.close(self._far)
         os.close(self._near)
 
@@ -69,9 +69,9 @@ def connect(stack: contextlib.ExitStack) -> tuple[SerialWire | MemoryWire, Cable
         return memory, memory
     cable = stack.enter_context(contextlib.closing(PseudoTerminal()))
     wire = stack.enter_context(contextlib.closing(SerialWire(cable.path)))
-    give_up_s = time.monotonic() + _OPEN_S
+    deadline_s = time.monotonic() + _OPEN_S
     while not (wire.read() or wire.connected):
-        if time.monotonic() > give_up_s:
+        if time.monotonic() > deadline_s:
             raise UserError(f"Cannot open the pseudo-terminal {cable.path}.")
         time.sleep(0.001)
     return wire, cable
@@ -83,7 +83,7 @@ class _QuietBoard(ConsoleBoard):
 
 
 class ScriptedCrew:
-    """A crew member, who presses the handheld's buttons and waits for what they lead to."""
+    """Presses the handheld's buttons as a crew would, and waits for each to take effect."""
 
     def __init__(self, service: Service, cable: Cable, clock: SignalClock) -> None:
         self.service, self.cable, self.clock = service, cable, clock
@@ -101,14 +101,14 @@ class ScriptedCrew:
         self.handheld = Handheld(self.board, __version__)
 
     def tick(self) -> None:
-        """Let one window of sound pass. The disk takes no time on this clock."""
+        """Advance by one window of sound. Store operations take no simulated time."""
         self.clock.ms += round(1000 * SOUND_WINDOW_S)
         self.service.turn()
         self.service.worker.catch_up()
         self.handheld.step()
 
     def wait_until(self, condition: Callable[[], object], most_s: float = 60) -> float:
-        """Return the seconds of signal that it took."""
+        """Tick until the condition holds, and return the simulated seconds that it took."""
         start_s = self.clock()
         while not condition():
             if self.clock() - start_s > most_s:

@@ -1,4 +1,4 @@
-"""Walks a route: at each asset it points the simulated sensors, measures, saves and moves on."""
+"""Runs the demo's route: at each asset it sets the simulated scene, measures and saves."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -16,7 +16,7 @@ from insulscope_handheld.app import Handheld
 
 
 def load_route(folder: Path, name: str, assets: Sequence[Asset]) -> None:
-    """Start the route in a folder that no real crew works from."""
+    """Load the route, unless the folder holds real inspections."""
     with Store(folder, create=True) as store:
         if not all(each.simulated for each in store.inspections()):
             raise UserError(
@@ -27,15 +27,15 @@ def load_route(folder: Path, name: str, assets: Sequence[Asset]) -> None:
 
 
 def patrol(
-    folder: Path, assets: Sequence[Asset], stops: Sequence[Stop], *, brisk: bool
+    folder: Path, assets: Sequence[Asset], stops: Sequence[Stop], *, quick: bool
 ) -> Iterator[Handheld]:
-    """Yield the handheld as it shows each asset of the loaded route saved.
+    """Measure and save each asset of the loaded route, and yield the handheld after each.
 
-    A brisk patrol takes the shortest measurements at the lowest rate that the demo model takes.
+    With `quick`, use the shortest measurements and the lowest rate that the demo model accepts.
     """
     sound = Sound(source="simulator", rate_hz=384_000)
     leakage = Leakage(source="simulator")
-    if brisk:
+    if quick:
         sound = Sound(source="simulator", rate_hz=96_000, timed_s=1)
         leakage = Leakage(source="simulator", timed_s=4)
     settings = Settings(name="demo", data=folder, sound=sound, leakage=leakage)
@@ -44,17 +44,19 @@ def patrol(
     sources = [SimulatedSource(each, clock) for each in scenes(stops[0], assets[0], sound.rate_hz)]
     with ExitStack() as stack:
         wire, cable = connect(stack)
-        rig = ScriptedCrew(
+        crew = ScriptedCrew(
             stack.enter_context(Service(settings, sources, wire, clock)), cable, clock
         )
-        rig.choose(["Distance", f"{DISTANCE_M} m"])
-        rig.choose(["Weather", "humid"])
+        crew.choose(["Distance", f"{DISTANCE_M} m"])
+        crew.choose(["Weather", "humid"])
         for place, (asset, stop) in enumerate(zip(assets, stops, strict=True)):
             if place:
-                rig.press("right")
+                crew.press("right")
             for source, scene in zip(sources, scenes(stop, asset, sound.rate_hz), strict=True):
                 source.point_at(scene)
-            rig.press("a", "a")
-            if rig.handheld.phase != phases.SAVED:
-                raise UserError(f"{asset.name}: " + ": ".join(rig.handheld.notice or ["not saved"]))
-            yield rig.handheld
+            crew.press("a", "a")
+            if crew.handheld.phase != phases.SAVED:
+                raise UserError(
+                    f"{asset.name}: " + ": ".join(crew.handheld.notice or ["not saved"])
+                )
+            yield crew.handheld

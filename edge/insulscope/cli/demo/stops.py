@@ -13,23 +13,23 @@ from insulscope.store import Asset
 
 DISTANCE_M = 2
 MAINS_HZ = 50
-# The demo models were trained on seed 0, so these are insulators that they have never met.
+# The demo models were trained on seed 0, so these insulators are not in their training data.
 _SEED = 1
 _OPEN_LEAD_NOISE_MA = 0.005
 
 
 @dataclass(frozen=True)
 class Stop:
-    """What is true at one pole."""
+    """The simulated condition of one insulator."""
 
-    story: str
+    description: str
     # The ultrasound paper's case.
     case: int = 1
     icing: str = "ice-free"
     air_c: float = -9
     muted: bool = False
     lead_open: bool = False
-    moral: str = ""
+    remark: str = ""
 
     @property
     def truth(self) -> dict[str, str]:
@@ -45,14 +45,14 @@ ICED = Stop("Thick ice that has begun to melt, with arcs along it.", icing="iced
 DRY_PUNCTURE = Stop(
     "A punctured insulator, but dry, and so all but silent.",
     case=4,
-    moral='A probe can miss this, which is why its best answer is only "nothing detected".',
+    remark='A probe can miss this, which is why its best answer is only "nothing detected".',
 )
 NO_SIGNAL = Stop(
     "The microphone is muted, and the leakage lead has come off.",
     case=5,
     muted=True,
     lead_open=True,
-    moral="No measurement, no verdict: a dead input never passes for a good insulator.",
+    remark="No measurement, no verdict: a dead input never passes for a good insulator.",
 )
 TOUR = (SOUND, POLLUTED, PUNCTURED, PUNCTURED_DIRTY, ICED, DRY_PUNCTURE, NO_SIGNAL)
 
@@ -72,7 +72,7 @@ def stop_for(asset: Asset) -> Stop:
 
 
 def scenes(stop: Stop, asset: Asset, sound_rate_hz: float) -> tuple[UltrasoundScene, LeakageScene]:
-    """Return what each sensor picks up. The string is the nearest that the simulator has."""
+    """Return each sensor's scene, for the simulated string that is most like the asset's."""
     material = asset.material.casefold()
     sound = (_MutedMicrophone if stop.muted else UltrasoundScene)(
         stop.case,

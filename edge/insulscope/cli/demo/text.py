@@ -14,7 +14,7 @@ _PLAIN = str.maketrans({"▼": "", "…": "...", "✔": "[v]"})
 
 
 def introduction(assets: int) -> str:
-    """Return what is real in the demo, and what is not."""
+    """Return the opening text, which says what is simulated and what is real."""
     cable = "a pseudo-terminal" if HAS_PSEUDO_TERMINAL else "memory (there is no pseudo-terminal)"
     return "insulscope demo: a SIMULATED patrol\n\n" + textwrap.fill(
         f"A crew visits {assets} insulator{'s' * (assets != 1)}, listens to each from "
@@ -27,8 +27,8 @@ def introduction(assets: int) -> str:
     )
 
 
-def at_stop(stop: Stop, handheld: Handheld) -> str:
-    """Return the truth, then the handheld's screen with each check's verdict under it."""
+def stop_screen(stop: Stop, handheld: Handheld) -> str:
+    """Return the simulated condition, the handheld's screen and each check's verdict."""
     plain = [
         (kind, text.translate(_PLAIN), note, numbers)
         for kind, text, note, numbers in handheld.rows
@@ -41,8 +41,8 @@ def at_stop(stop: Stop, handheld: Handheld) -> str:
     edge = "+" + "-" * (WIDTH + 2) + "+"
     shown = [edge, *(f"| {line:<{WIDTH}} |" for line in screen), edge]
     shown += [f"{each.info.sensor}: {_verdicts(each, stop)}" for each in handheld.link.channels]
-    shown += [stop.moral] if stop.moral else []
-    return f"\nSimulated: {stop.story}\n" + textwrap.indent("\n".join(shown), "  ")
+    shown += [stop.remark] if stop.remark else []
+    return f"\nSimulated: {stop.description}\n" + textwrap.indent("\n".join(shown), "  ")
 
 
 def _verdicts(channel: Channel, stop: Stop) -> str:
@@ -55,12 +55,13 @@ def _verdicts(channel: Channel, stop: Stop) -> str:
     return ", ".join(words)
 
 
-def in_a_line(stop: Stop, handheld: Handheld) -> str:
-    """Return the asset as the handheld names it, its verdict, and the truth."""
-    state, said = handheld.link.state, handheld.channel.headline()
+def stop_line(stop: Stop, handheld: Handheld) -> str:
+    """Return one line with the asset, its verdict and its simulated condition."""
+    state, headline = handheld.link.state, handheld.channel.headline()
     assert state
     place = f"{state.position}/{state.route_length}"
-    return f"{place} {state.asset}: {said.title}  (simulated: {stop.story.rstrip('.').lower()})"
+    simulated = stop.description.rstrip(".").lower()
+    return f"{place} {state.asset}: {headline.title}  (simulated: {simulated})"
 
 
 def conclusion(saved: int) -> str:
