@@ -11,8 +11,8 @@ from insulscope.recordings import ReadOptions, find_recordings
 from insulscope.recordings.manifests import find_file, find_manifest, listed, row_options
 from insulscope.store.dates import date_in_name, parse_date
 from insulscope.store.records import Asset
-from insulscope.store.routes import COLUMNS, asset_in, quantity, read_rows
-from insulscope.tables import read_table
+from insulscope.store.routes import COLUMNS, asset_in, quantity
+from insulscope.tables import read_rows, read_table
 
 _COLUMNS = COLUMNS | {
     "file": ("file name", "filename", "path"),

@@ -1,7 +1,6 @@
 """What every manifest has in common: where it is, the files it names, and how to read each."""
 
 import contextlib
-import difflib
 import re
 import unicodedata
 from collections import defaultdict
@@ -10,6 +9,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from insulscope._util.spelling import did_you_mean
 from insulscope.errors import UserError
 from insulscope.recordings import ReadOptions, find_recordings
 from insulscope.sensors import Sensor
@@ -97,8 +97,7 @@ def find_file(folder: Path, name: str, place: str) -> Path:
         beside = sorted(path.name for path in found.iterdir()) if found.is_dir() else []
         alike = [each for each in beside if _folded(each) == _folded(part)]
         if len(alike) != 1 and not (found / part).exists():
-            best = difflib.get_close_matches(part, beside, 1)
-            hint = f"Did you mean '{best[0]}'?" if best else "Correct the row, or remove it."
+            hint = did_you_mean(part, beside, "Correct the row, or remove it.")
             raise UserError(f"{place}: there is no file '{name}'. {hint}")
         found /= alike[0] if len(alike) == 1 else part
     if not found.is_file():

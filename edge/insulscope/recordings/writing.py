@@ -1,6 +1,5 @@
 """Writes recordings that read back with no option."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from insulscope._util.arrays import Floats
+from insulscope._util.files import commit, draft_in
 from insulscope.errors import UserError
 from insulscope.sensors import Sensor, StreamFormat
 
@@ -29,27 +29,19 @@ def write_recording(
     taken = UserError(f"{path}: it exists already. Choose another name, or move it.")
     if path.exists():
         raise taken
-    # Hidden, so that what a power cut leaves behind is never taken for a recording.
-    draft = path.with_name(f".{os.urandom(8).hex()}.part")
-    try:
-        draft.touch()
-    except OSError as error:
-        raise UserError(f"{path}: {error.strerror}.") from error
-    try:
+    with draft_in(path.parent) as draft:
+        try:
+            draft.touch()
+        except OSError as error:
+            raise UserError(f"{path}: {error.strerror}.") from error
         if is_csv:
             _write_csv(draft, stream, blocks)
         else:
             _write_wav(draft, path, stream, blocks, bits)
-        with draft.open("r+b") as file:
-            os.fsync(file.fileno())
         try:
-            # Claims the name. A hard link would do both steps at once, but FAT cards have none.
-            path.touch(exist_ok=False)
+            commit(draft, path, overwrite=False)
         except FileExistsError:
             raise taken from None
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _write_csv(draft: Path, stream: StreamFormat, blocks: Iterable[Floats]) -> None:

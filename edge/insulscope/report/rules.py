@@ -8,8 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from insulscope.errors import UserError
-from insulscope.store.routes import read_rows
-from insulscope.tables import parse_number
+from insulscope.tables import parse_number, read_rows
 from insulscope_handheld.headlines import CAUTION, KINDS, NOTHING
 
 DEFAULT_RULES = Path(__file__).with_name("rules.csv")

@@ -1,7 +1,6 @@
 """Turns TOML tables into the schema's classes, and names the nearest right key or value."""
 
 import dataclasses
-import difflib
 import json
 import math
 import re
@@ -9,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
+from insulscope._util.spelling import HINT_LIKENESS, likeness, nearest
 from insulscope.errors import UserError
 from insulscope.settings.schema import Settings, Within
 
@@ -23,7 +23,7 @@ def build(kind: type[Table], table: dict[str, Any], folder: Path, prefix: str = 
     hints = get_type_hints(kind, include_extras=True)
     for key in table:
         if key not in hints:
-            raise UserError(f"there is no setting {prefix}{key}. {_offer(prefix, key)}")
+            raise UserError(f"there is no setting {prefix}{key}. {_suggest_key(prefix, key)}")
     return kind(**{key: _value(hints[key], table[key], folder, prefix + key) for key in table})
 
 
@@ -35,24 +35,18 @@ def keys(kind: type = Settings, prefix: str = "") -> Iterator[str]:
             yield from keys(hint, f"{key}.")
 
 
-def _offer(prefix: str, typed: str) -> str:
+def _suggest_key(prefix: str, typed: str) -> str:
     def closeness(name: str) -> float:
         table, _, key = name.rpartition(".")
-        return max(_likeness(typed, key), _likeness(typed, name)) + 0.1 * (table == prefix[:-1])
+        return max(likeness(typed, key), likeness(typed, name)) + 0.1 * (table == prefix[:-1])
 
     best = max(keys(), key=closeness)
     table, _, key = best.rpartition(".")
-    if closeness(best) < 0.6:
+    if closeness(best) < HINT_LIKENESS:
         return "`insulscope settings` prints them all."
     if table == prefix[:-1]:
         return f"Did you mean {key}?"
     return f"Did you mean {key}, {f'under [{table}]' if table else 'above the first [table]'}?"
-
-
-def _likeness(typed: str, name: str) -> float:
-    typed, name = typed.casefold(), name.casefold()
-    # Leaving off the unit is the commonest slip.
-    return max(difflib.SequenceMatcher(None, typed, name).ratio(), 0.8 * name.startswith(typed))
 
 
 def _value(hint: Any, value: Any, folder: Path, key: str) -> Any:
@@ -71,8 +65,8 @@ def _value(hint: Any, value: Any, folder: Path, key: str) -> Any:
         return tuple(_text(each, key) for each in (value if isinstance(value, list) else [value]))
     if hint is bool:
         if not isinstance(value, bool):
-            nearest = _shown(str(value).lower() in _TRUE_WORDS)
-            raise _refusal(key, value, f"Write true or false, unquoted. Did you mean {nearest}?")
+            meant = _shown(str(value).lower() in _TRUE_WORDS)
+            raise _refusal(key, value, f"Write true or false, unquoted. Did you mean {meant}?")
         return value
     text = _text(value, key)
     if hint is Path and not text:
@@ -100,12 +94,13 @@ def _choice(choices: tuple[Any, ...], value: Any, key: str) -> Any:
         if value == choice or (isinstance(value, str) and value.strip().lower() == choice):
             return choice
     if isinstance(choices[0], int) and _is_number(value):
-        nearest = min(choices, key=lambda choice: abs(choice - value))
+        meant = min(choices, key=lambda choice: abs(choice - value))
     else:
-        nearest = max(choices, key=lambda choice: _likeness(str(value), str(choice)))
-        if _likeness(str(value), str(nearest)) < 0.4:
-            raise _refusal(key, value, f"Choose from {_listed(choices)}, or leave the line out.")
-    raise _refusal(key, value, f"Did you mean {_shown(nearest)}? There is {_listed(choices)}.")
+        by_text = {str(choice): choice for choice in choices}
+        meant = by_text.get(nearest(str(value), by_text) or "")
+    if meant is None:
+        raise _refusal(key, value, f"Choose from {_listed(choices)}, or leave the line out.")
+    raise _refusal(key, value, f"Did you mean {_shown(meant)}? There is {_listed(choices)}.")
 
 
 def _number(kind: type, limits: Within, value: Any, key: str) -> Any:
@@ -115,10 +110,10 @@ def _number(kind: type, limits: Within, value: Any, key: str) -> Any:
         plain = start and limits.low <= float(start[0]) <= limits.high
         guess = f" Did you mean {start[0].strip()}?" if start and plain else ""
         raise _refusal(key, value, f"Write a number {span}, with no quotes or unit.{guess}")
-    nearest = min(max(value, limits.low), limits.high)
-    nearest = round(nearest) if kind is int else nearest
-    if nearest != value:
-        raise _refusal(key, value, f"It goes {span}, and the nearest is {nearest:.10g}.")
+    allowed = min(max(value, limits.low), limits.high)
+    allowed = round(allowed) if kind is int else allowed
+    if allowed != value:
+        raise _refusal(key, value, f"It goes {span}, and the nearest is {allowed:.10g}.")
     return kind(value)
 
 

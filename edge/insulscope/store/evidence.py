@@ -1,16 +1,16 @@
 """Raw signals, kept without loss in files that are named by their hash and never change."""
 
 import hashlib
-import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
 from insulscope._util.arrays import Floats
+from insulscope._util.files import commit, draft_in
 from insulscope.errors import UserError
 from insulscope.recordings.sound import comment_for
 from insulscope.sensors import Sensor, StreamFormat
@@ -56,7 +56,7 @@ class Evidence:
                 return "", 0
             _require_whole(draft, samples)
             name = _name_of(draft, suffix)
-            self._settle(draft, name)
+            self._commit(draft, name)
         return name, samples
 
     def receive(self, name: str, chunks: Iterable[bytes]) -> bool:
@@ -66,7 +66,7 @@ class Evidence:
                 file.writelines(chunks)
             intact = _name_of(draft, self.path(name).suffix) == name
             if intact:
-                self._settle(draft, name)
+                self._commit(draft, name)
         return intact
 
     def is_whole(self, name: str) -> bool:
@@ -83,31 +83,14 @@ class Evidence:
             while len(block := file.read(block_samples, "float32")):
                 yield block
 
-    @contextmanager
-    def _draft(self) -> Iterator[Path]:
-        draft = self._folder / "evidence" / f"{os.urandom(8).hex()}.part"
-        draft.parent.mkdir(exist_ok=True)
-        try:
-            yield draft
-        finally:
-            draft.unlink(missing_ok=True)
+    def _draft(self) -> AbstractContextManager[Path]:
+        (self._folder / "evidence").mkdir(exist_ok=True)
+        return draft_in(self._folder / "evidence")
 
-    def _settle(self, draft: Path, name: str) -> None:
+    def _commit(self, draft: Path, name: str) -> None:
         path = self.path(name)
         path.parent.mkdir(exist_ok=True)
-        _sync(draft, os.O_RDWR)
-        draft.replace(path)
-        # Windows cannot open a folder, and journals the names in it by itself.
-        for folder in path.parents[:3] if os.name == "posix" else ():
-            _sync(folder, os.O_RDONLY)
-
-
-def _sync(path: Path, flags: int) -> None:
-    descriptor = os.open(path, flags)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+        commit(draft, path, folders=name.count("/") + 1)
 
 
 def _require_whole(path: Path, samples: int) -> None:

@@ -1,9 +1,9 @@
 """Records what insulators turned out to be."""
 
-import difflib
 from collections.abc import Mapping
 from pathlib import Path
 
+from insulscope._util.spelling import did_you_mean
 from insulscope.errors import UserError
 from insulscope.store.archive import Archive
 from insulscope.store.dates import parse_date
@@ -26,9 +26,7 @@ def visits_of(archive: Archive, typed: str, where: str = "") -> list[Visit]:
     name = asset_name(typed)
     if found := archive.histories.get((name, False)) or archive.histories.get((name, True)):
         return found
-    known = {each.casefold(): each for each, _ in archive.histories}
-    close = difflib.get_close_matches(name.casefold(), known, 1)
-    hint = f"Did you mean {known[close[0]]!r}?" if close else "Check its name."
+    hint = did_you_mean(name, (known for known, _ in archive.histories), "Check its name.")
     raise UserError(f"{where}{name!r} has no saved inspection. {hint}")
 
 

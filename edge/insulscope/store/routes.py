@@ -1,13 +1,12 @@
 """Reads the day's work list from CSV or xlsx."""
 
-import difflib
 import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from insulscope.errors import UserError, complain
+from insulscope.errors import UserError
 from insulscope.store.records import Asset, asset_name
-from insulscope.tables import Row, parse_number, read_table
+from insulscope.tables import parse_number, read_rows
 
 # Each column, with the other ways in which people head it.
 COLUMNS = {
@@ -41,35 +40,6 @@ def read_route(path: Path) -> list[Asset]:
             )
         assets.append(asset)
     return assets
-
-
-def read_rows(
-    path: Path, columns: Mapping[str, tuple[str, ...]], required: tuple[str, ...]
-) -> list[Row]:
-    """Return a table's rows under our own column names, and say which columns are left out."""
-    meant = {spelling: own for own, others in columns.items() for spelling in (own, *others)}
-    table = read_table(path, [*meant, *(each.replace(" ", "_") for each in meant)])
-    typed = {" ".join(re.findall(r"[^\W_]+", column)): column for column in table.columns}
-    found = {own: typed[spelling] for spelling, own in reversed(meant.items()) if spelling in typed}
-    unused = [column for column in table.columns if column not in found.values()]
-    for column in unused:
-        for own in difflib.get_close_matches(column, columns.keys() - found.keys(), 1, 0.8):
-            raise UserError(f"{path}: is the column {column!r} meant to be {own!r}? Rename it.")
-    for own in required:
-        if own not in found:
-            raise UserError(
-                f"{path} has no column {own!r}, only {', '.join(map(repr, table.columns[:9]))}. "
-                "Name it in the header row."
-            )
-    if not table.rows:
-        raise UserError(f"{path} has a header and no rows. Fill it in.")
-    if unused:
-        complain(f"{path}: columns not used: {', '.join(map(repr, unused))}.")
-    blank = dict.fromkeys(columns, "")
-    return [
-        Row(row.line, blank | {own: row.cells[column] for own, column in found.items()})
-        for row in table.rows
-    ]
 
 
 def asset_in(cells: Mapping[str, str], where: str) -> Asset:

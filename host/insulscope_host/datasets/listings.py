@@ -1,12 +1,12 @@
 """What a dataset's folder says it holds, from its manifest or from its subfolders' names."""
 
-import difflib
 from dataclasses import dataclass
 from pathlib import Path
 
 from insulscope.errors import UserError, complain
 from insulscope.recordings import ReadOptions, find_recordings
 from insulscope.recordings.manifests import READING_COLUMNS, find_file, read_manifest, row_options
+from insulscope.tables.columns import refuse_misspellings
 from insulscope_host.datasets import names
 
 # The columns that say which recording a row is, and how to read it.
@@ -75,15 +75,8 @@ def list_manifest(manifest: Path, options: ReadOptions) -> list[Listing]:
 def _check_header(manifest: Path, columns: list[str]) -> None:
     """A misspelt column of ours must not pass for a grouping."""
     absent = [own for own in _OWN_COLUMNS if own not in columns]
-    for column in columns:
-        if column not in _OWN_COLUMNS and not names.is_grouping(column):
-            for own in absent:
-                likeness = difflib.SequenceMatcher(None, column, own).ratio()
-                if likeness >= 0.8 or sorted(column) == sorted(own):
-                    raise UserError(
-                        f"{manifest}: is the column '{column}' meant to be '{own}'? "
-                        "Correct it, or give it a name less like that one."
-                    )
+    others = [c for c in columns if c not in _OWN_COLUMNS and not names.is_grouping(c)]
+    refuse_misspellings(manifest, others, absent)
     if "file" in absent:
         raise UserError(
             f"{manifest} has no column 'file', only {names.listing(columns)}. "

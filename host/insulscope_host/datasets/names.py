@@ -1,9 +1,10 @@
 """How the names of columns and labels are compared, and what the well-known ones mean."""
 
-import difflib
 import re
 import unicodedata
 from collections.abc import Iterable
+
+from insulscope._util.spelling import did_you_mean
 
 KNOWN_TARGETS = ("label", "perforated", "contaminated", "icing")
 NORMAL_LABELS = ("none", "no", "good", "ice-free")
@@ -35,17 +36,10 @@ def is_grouping(column: str) -> bool:
     return column.replace("_", " ").partition(" ")[0] in GROUPINGS
 
 
-def nearest(word: str, choices: Iterable[str], likeness: float = 0.6) -> str | None:
-    """Return the choice that the word may be a misspelling of."""
-    return next(iter(difflib.get_close_matches(word, list(choices), 1, likeness)), None)
-
-
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """Return a sentence that offers the nearest choice, or lists them all."""
     names = list(map(str, choices))
-    if best := nearest(word, names):
-        return f"Did you mean '{best}'?"
-    return f"The choices are: {listing(names)}." if names else ""
+    return did_you_mean(word, names, f"The choices are: {listing(names)}." if names else "")
 
 
 def listing(names: Iterable[str], most: int = 8) -> str:

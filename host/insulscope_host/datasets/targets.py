@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from insulscope._util.arrays import Ints
+from insulscope._util.spelling import misspelling_of
 from insulscope.errors import UserError, complain
 from insulscope_handheld.double_check import INCONCLUSIVE, INTERMITTENT, UNFAMILIAR, name_of
 from insulscope_host.datasets import names
@@ -76,7 +77,7 @@ def _default_columns(dataset: Dataset) -> list[str]:
 def _refuse_misspelt_target(dataset: Dataset, candidates: list[str]) -> None:
     absent = [name for name in names.KNOWN_TARGETS if name not in candidates]
     for column in candidates:
-        if meant := names.nearest(column, absent, 0.8):
+        if meant := misspelling_of(column, absent):
             raise UserError(
                 f"{dataset.folder}: is the column '{column}' meant to be '{meant}'? "
                 "Rename it, or name each target with --target."

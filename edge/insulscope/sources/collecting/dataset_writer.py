@@ -1,13 +1,13 @@
 """Where in a dataset a new recording goes. All that can be refused is, before any is taken."""
 
 import contextlib
-import difflib
 import re
 from collections.abc import Sequence
 from datetime import datetime
 from itertools import count
 from pathlib import Path
 
+from insulscope._util.spelling import misspelling_of
 from insulscope.errors import UserError, explain
 from insulscope.recordings import ReadOptions, find_recordings, open_recording
 from insulscope.recordings.manifests import (
@@ -92,7 +92,7 @@ class DatasetWriter:
         self._require_like_specimens(manifest, rows)
         for name in self._cells.keys() - {"specimen", *columns}:
             unused = [column for column in columns if column not in self._cells]
-            for near in difflib.get_close_matches(name, unused, 1, 0.8):
+            if near := misspelling_of(name, unused):
                 raise UserError(f"{manifest} has no column {name!r}. Did you mean {near!r}?")
         for place, cells in list(rows.items())[:1]:
             options = row_options(cells, ReadOptions(), place)

@@ -3,11 +3,11 @@
 import codecs
 import csv
 import io
-import os
 import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from insulscope._util.files import commit, draft_in
 from insulscope.errors import UserError
 from insulscope.recordings.manifests import read_manifest
 from insulscope.tables.text import SEPARATORS, encoding_of
@@ -15,19 +15,15 @@ from insulscope.tables.text import SEPARATORS, encoding_of
 
 def add_row(manifest: Path, row: dict[str, str], *, trial: bool = False) -> None:
     """Add the row and any columns that it needs, whole or not at all. A trial changes nothing."""
-    draft = manifest.resolve().with_name(f".{os.urandom(8).hex()}{manifest.suffix}")
     columns, rows = read_manifest(manifest, row) if manifest.exists() else ([], {})
     added = [column for column in row if column not in columns]
     blank = dict.fromkeys(columns + added, "")
-    try:
-        with draft.open("wb") as file:
-            if columns:
-                last_line = max((int(place.rpartition(" ")[2]) for place in rows), default=0)
-                file.write(_extended(manifest, columns, added, last_line, blank | row))
-            else:
-                file.write((_line(added, ",") + "\n" + _line(row.values(), ",") + "\n").encode())
-            file.flush()
-            os.fsync(file.fileno())
+    with draft_in(manifest.resolve().parent) as draft:
+        if columns:
+            last_line = max((int(place.rpartition(" ")[2]) for place in rows), default=0)
+            draft.write_bytes(_extended(manifest, columns, added, last_line, blank | row))
+        else:
+            draft.write_bytes(f"{_line(added, ',')}\n{_line(row.values(), ',')}\n".encode())
         # Whatever its layout, it must read back as it was, with the one row more.
         expected = [blank | cells for cells in (*rows.values(), row)]
         if list(read_manifest(draft, row)[1].values()) != expected:
@@ -37,9 +33,7 @@ def add_row(manifest: Path, row: dict[str, str], *, trial: bool = False) -> None
             # Excel locks the file that it has open, and renaming would get round a read-only one.
             manifest.open("ab").close()
         if not trial:
-            draft.replace(manifest.resolve())
-    finally:
-        draft.unlink(missing_ok=True)
+            commit(draft, manifest.resolve())
 
 
 def _extended(
