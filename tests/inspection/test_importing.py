@@ -135,3 +135,13 @@ def test_doubtful_dates_are_refused(text):
 def test_dates_in_file_names(stem, day, name):
     time, rest = date_in_name(stem)
     assert (time and str(time.date()), rest) == (day, name)
+
+
+def test_unknown_weather_is_refused_as_an_option_and_kept_from_a_manifest(cli, archive, store):
+    record(archive / "a.wav")
+    outcome = cli("inspect", archive, "--save", store.folder, "--weather", "banana")
+    assert (outcome.status, store.inspections()) == (1, [])
+    assert "Use dry, humid" in outcome.err
+    (archive / "manifest.csv").write_text("file,asset,weather\na.wav,P1,Sunny\n")
+    assert "'sunny' is kept as written" in cli("inspect", archive, "--save", store.folder).err
+    assert saved(store.folder)["P1"].weather == "sunny"

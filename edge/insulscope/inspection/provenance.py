@@ -1,25 +1,34 @@
-"""Which asset an old recording is of, and when: from options, a manifest or the file."""
+"""Finds which asset an old recording is of, and when, from a manifest, options or the file."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache, partial
 from pathlib import Path
 
-from insulscope.errors import UserError
-from insulscope.recordings import ReadOptions, find_recordings
-from insulscope.recordings.manifests import find_file, find_manifest, listed, row_options
+from insulscope.errors import UserError, complain
+from insulscope.recordings import ReadOptions
+from insulscope.recordings.manifests import (
+    OWN_COLUMNS,
+    ListedRecording,
+    Manifest,
+    ManifestRow,
+    find_manifest,
+    list_recordings,
+    read_manifest,
+)
 from insulscope.store.dates import date_in_name, parse_date
 from insulscope.store.records import Asset
 from insulscope.store.routes import COLUMNS, asset_in, quantity
-from insulscope.tables import read_rows, read_table
+from insulscope.tables.columns import match_columns, refuse_misspellings, report_unused
+from insulscope_handheld.vocabulary import WEATHERS
 
+# What a manifest may say for the record, beside how to read the file.
 _COLUMNS = COLUMNS | {
-    "file": ("file name", "filename", "path"),
-    "date": ("datetime", "date time", "timestamp", "recorded"),
+    "date": ("date time", "timestamp", "recorded"),
     "distance": ("distance m",),
-    "rate": ("rate hz", "sample rate", "sample rate hz", "sampling rate", "sampling rate hz"),
-    **dict.fromkeys(("weather", "device", "sensor", "channel", "unit", "scale"), ()),
+    "weather": (),
+    "device": (),
 }
 _FARTHEST_M = 1000
 
@@ -43,7 +52,7 @@ class Provenance:
 def provenances(
     paths: Sequence[Path],
     options: ReadOptions,
-    given: dict[str, str],
+    given: Mapping[str, str],
     manifest: Path | None,
     data: Path,
 ) -> list[Provenance]:
@@ -51,49 +60,73 @@ def provenances(
 
     `given` has the command's options under their column names. A manifest's cells come first.
     """
-    given = dict.fromkeys(_COLUMNS, "") | given
-    named = _rows(manifest) if manifest else None
+    if given.get("weather", "").lower() not in ("", *WEATHERS):
+        raise UserError(f"--weather cannot be {given['weather']!r}. Use {', '.join(WEATHERS)}.")
+    manifest_in = cache(find_manifest)
+    read = cache(partial(_read_asset_manifest, is_named=manifest is not None))
+    # A data folder among the recordings holds only what was saved before.
+    evidence = data.resolve() / "evidence"
     found: dict[tuple[Path, ReadOptions, str], Provenance] = {}
-    for top in paths:
-        table = manifest or _own_manifest(top)
-        rows = named or (_rows(table) if table else {})
-        # A data folder among the recordings holds only what was saved before.
-        unwanted = {data.resolve() / "evidence", table and table.resolve()}
-        sources = (
-            [(x, options) for x in find_recordings([top])] if table else listed([top], options)
-        )
-        for path, own in sources:
-            if unwanted & {(whole := path.resolve()), *whole.parents}:
-                continue
-            if table and whole not in rows:
-                raise UserError(f"{table} has no row for {path}. Add one, or move the file.")
-            # With its folders, so that REC001 in two of them is not taken for one asset.
-            name = path.relative_to(top) if top.is_dir() else Path(path.name)
-            for cells, where in rows.get(whole, [({}, str(path))]):
-                found[whole, own, where] = _provenance(path, name, own, given | cells, where)
+    for listed in list_recordings(paths, options, manifest):
+        path, top, where = listed.path, listed.top, str(listed.path)
+        if evidence in path.resolve().parents:
+            continue
+        cells = dict.fromkeys(_COLUMNS, "") | dict(given)
+        assets, columns = read(manifest or manifest_in(top.parent if path == top else top))
+        if assets:
+            row = _row_of(listed, assets)
+            cells |= {own: row.cells[name] for own, name in columns.items() if row.cells[name]}
+            where = row.place
+        # With its folders, so that REC001 in two of them is not taken for one asset.
+        name = Path(path.name) if path == top else path.relative_to(top)
+        key = path.resolve(), listed.options, where
+        found[key] = _provenance(path, name, listed.options, cells, where)
     if not found:
         raise UserError(f"There are no recordings in {', '.join(map(str, paths))}.")
     return list(found.values())
 
 
-def _own_manifest(top: Path) -> Path | None:
-    """Return the manifest in or beside the path, unless it is only a dataset's."""
-    folder = top if top.is_dir() else top.parent
-    manifest = find_manifest(folder)
-    stated = {"asset", "date", *COLUMNS["asset"]}
-    columns = read_table(manifest, _COLUMNS).columns if manifest else []
-    return manifest if stated & {column.replace("_", " ") for column in columns} else None
+def _read_asset_manifest(
+    path: Path | None, *, is_named: bool
+) -> tuple[Manifest | None, dict[str, str]]:
+    """Return the manifest and its name for each of _COLUMNS, unless it is only a dataset's."""
+    if path is None:
+        return None, {}
+    manifest = read_manifest(path)
+    others = [column for column in manifest.columns if column not in OWN_COLUMNS]
+    found = match_columns(others, _COLUMNS)
+    if not (is_named or "asset" in found or "date" in others):
+        return None, {}
+    unused = [column for column in others if column not in found.values()]
+    refuse_misspellings(path, unused, _COLUMNS.keys() - found.keys())
+    manifest.require_files()
+    for row in manifest.rows:
+        row.path()
+    report_unused(path, unused)
+    weathers = {row.cells[found["weather"]].lower() for row in manifest.rows if "weather" in found}
+    # Archives have their own words for it, and are not refused for that.
+    if unknown := sorted(weathers - {"", *WEATHERS}):
+        complain(
+            f"{path}: the weather {', '.join(map(repr, unknown))} is kept as written, but a "
+            f"probe's levels are compared only with those of {', '.join(WEATHERS)}."
+        )
+    return manifest, found
 
 
-def _rows(manifest: Path) -> dict[Path, list[tuple[dict[str, str], str]]]:
-    rows = defaultdict(list)
-    for row in read_rows(manifest, _COLUMNS, required=("file",)):
-        where = f"{manifest}, row {row.line}"
-        if not row.cells["file"]:
-            raise UserError(f"{where}: 'file' is empty. Fill it in, or remove the row.")
-        path = find_file(manifest.parent, row.cells["file"], where).resolve()
-        rows[path].append(({name: cell for name, cell in row.cells.items() if cell}, where))
-    return dict(rows)
+def _row_of(listed: ListedRecording, manifest: Manifest) -> ManifestRow:
+    """Return the row that names the recording's asset, or raise UserError."""
+    rows = manifest.rows_by_file.get(listed.path.resolve(), [])
+    if not rows:
+        raise UserError(f"{manifest.path} has no row for {listed.path}. Add one, or move the file.")
+    # The row that said how to read it, if that is in this manifest.
+    rows = [row for row in rows if listed.row and row.cells == listed.row.cells] or rows
+    # Another channel's row would file the result under the wrong asset.
+    if not rows[0].is_for(listed.options.channel):
+        raise UserError(
+            f"{manifest.path} has no row for channel {listed.options.channel!r} of {listed.path}. "
+            "Add one, or give --channel as the manifest spells it."
+        )
+    return rows[0]
 
 
 def _provenance(
@@ -113,7 +146,7 @@ def _provenance(
         inferred.append("date from when the file last changed, and marked as in doubt")
     return Provenance(
         path,
-        row_options(cells, options, where),
+        options,
         asset_in(cells, where),
         time,
         is_time_trusted,

@@ -1,12 +1,10 @@
-"""What every manifest has in common: where it is, the files it names, and how to read each."""
+"""Reads manifests: the tables that list recordings and say how to read each."""
 
 import contextlib
-import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from functools import cache
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from pathlib import Path
 
 from insulscope._util.spelling import did_you_mean
@@ -14,80 +12,212 @@ from insulscope.errors import UserError
 from insulscope.recordings import ReadOptions, find_recordings
 from insulscope.sensors import Sensor
 from insulscope.tables import parse_number, read_table
+from insulscope.tables.columns import (
+    every_spelling,
+    match_columns,
+    refuse_misspellings,
+    require_content,
+)
 
-_MANIFESTS = ("manifest.csv", "manifest.tsv", "manifest.xlsx")
-READING_COLUMNS = ("sensor", "rate", "channel", "unit", "scale")
-_OTHER_SPELLINGS = {
-    "file": r"file[ _-]?(name|path)|path",
-    "specimen": r"specimen[ _-]?(id|name|no\.?|number)",
-    "rate": r"(sampl(e|ing)[ _-]?)?rate([ _]?[(\[]?hz[)\]]?)?",
+_FILE_NAMES = ("manifest.csv", "manifest.tsv", "manifest.xlsx")
+_READING_COLUMNS = ("sensor", "rate", "channel", "unit", "scale")
+# The columns that say which recording a row is, and how to read it, with their other spellings.
+OWN_COLUMNS = {
+    "file": ("file name|file path|path",),
+    "specimen": ("specimen id|specimen name|specimen no|specimen number",),
+    **dict.fromkeys(_READING_COLUMNS, ()),
+    "rate": ("rate hz|sample rate|sample rate hz|sampling rate|sampling rate hz",),
 }
-
-# Each row's place, for messages, and its cells.
-Rows = dict[str, dict[str, str]]
+KNOWN_TARGETS = ("label", "perforated", "contaminated", "icing")
 
 
-def listed(paths: Iterable[Path], options: ReadOptions) -> list[tuple[Path, ReadOptions]]:
-    """Return what `find_recordings` does, each with the options that a manifest gives it.
+@dataclass(frozen=True)
+class ManifestRow:
+    """One row. OWN_COLUMNS have our spelling in `cells`, and the others the user's."""
 
-    A file is listed once for each of its rows. For a file named itself, `options` come first.
-    """
-    rows_in = cache(_rows_by_file)
-    given = {name: value for name, value in vars(options).items() if value is not None}
-    sources = []
-    for top in paths:
-        for path in find_recordings([top]):
-            # From the file's own folder to one above what was named, as in DATASET/LABEL.
-            whole = path.resolve()
-            folders = whole.parents[: max(len(path.parts) - len(top.parts), 1) + 1]
-            found = (rows_in(folder).get(whole) for folder in folders)
-            rows: Rows = next(filter(None, found), {"": {}})
-            for place, cells in rows.items():
-                if path == top:
-                    own = replace(row_options(cells, ReadOptions(), place), **given)
-                else:
-                    own = row_options(cells, options, place)
-                sources.append((path, own))
-    return list(dict.fromkeys(sources))
+    manifest: Path
+    line: int
+    cells: Mapping[str, str]
+
+    @property
+    def place(self) -> str:
+        """Where a message sends the user."""
+        return f"{self.manifest}, row {self.line}"
+
+    def required(self, column: str) -> str:
+        """Return a cell, or raise UserError if it is empty."""
+        if not self.cells[column]:
+            raise UserError(f"{self.place}: '{column}' is empty. Fill it in, or remove the row.")
+        return self.cells[column]
+
+    def path(self) -> Path:
+        """Return the recording, or raise UserError if it is not there."""
+        return _find_file(self.manifest.parent, self.required("file"), self.place)
+
+    def options(self, defaults: ReadOptions) -> ReadOptions:
+        """Return how to read the recording. A filled cell comes before the default."""
+        sensor = self.cells.get("sensor", "").lower()
+        if sensor and sensor not in list(Sensor):
+            raise UserError(
+                f"{self.place}: '{sensor}' is no sensor. There is: {', '.join(Sensor)}."
+            )
+        if sensor and defaults.sensor not in (None, sensor):
+            raise UserError(
+                f"{self.place}: its sensor is {sensor}, but {defaults.sensor} is asked for."
+            )
+        return ReadOptions(
+            sensor=Sensor(sensor) if sensor else defaults.sensor,
+            rate_hz=self._positive("rate") or defaults.rate_hz,
+            channel=self.cells.get("channel") or defaults.channel,
+            unit=self.cells.get("unit") or defaults.unit,
+            scale=self._positive("scale") or defaults.scale,
+        )
+
+    def is_for(self, channel: str | int | None) -> bool:
+        """Tell whether the row names that channel, or none."""
+        return self.cells.get("channel", "").casefold() in ("", str(channel).casefold())
+
+    def _positive(self, column: str) -> float | None:
+        if not self.cells.get(column):
+            return None
+        value = parse_number(self.cells[column], f"{self.place}, column '{column}'")
+        if value <= 0:
+            raise UserError(
+                f"{self.place}: '{column}' must be above zero. Correct it, or empty it."
+            )
+        return value
 
 
-def _rows_by_file(folder: Path) -> dict[Path, Rows]:
-    try:
-        manifest = find_manifest(folder)
-    except OSError:
-        return {}
-    by_file: defaultdict[Path, Rows] = defaultdict(dict)
-    for place, cells in read_manifest(manifest)[1].items() if manifest else ():
-        if cells.get("file") and any(map(cells.get, READING_COLUMNS)):
-            # A row whose file has gone says nothing about those that are here.
+@dataclass(frozen=True)
+class Manifest:
+    """A manifest's columns and rows, in the file's order."""
+
+    path: Path
+    columns: list[str]
+    rows: list[ManifestRow]
+
+    @cached_property
+    def rows_by_file(self) -> dict[Path, list[ManifestRow]]:
+        """The rows of each resolved path. Rows whose files have gone are left out."""
+        found: dict[Path, list[ManifestRow]] = {}
+        for row in self.rows if "file" in self.columns else ():
             with contextlib.suppress(UserError):
-                by_file[find_file(folder, cells["file"], place).resolve()][place] = cells
-    return by_file
+                found.setdefault(row.path().resolve(), []).append(row)
+        return found
+
+    @cached_property
+    def says_how_to_read(self) -> bool:
+        """Whether it has any column of reading options."""
+        return any(column in _READING_COLUMNS for column in self.columns)
+
+    def require_files(self) -> None:
+        """Raise UserError unless it has a `file` column and a row."""
+        require_content(self.path, self.columns, ["file"] * ("file" not in self.columns), self.rows)
 
 
-def read_manifest(manifest: Path, also_known: Iterable[str] = ()) -> tuple[list[str], Rows]:
-    """Return the columns, with `file`, `specimen` and `rate` in that spelling, and the rows."""
-    table = read_table(manifest, (*_OTHER_SPELLINGS, *READING_COLUMNS, *also_known))
-    columns = list(table.columns)
-    for own, pattern in _OTHER_SPELLINGS.items():
-        spelt = [index for index, column in enumerate(columns) if re.fullmatch(pattern, column)]
-        if spelt and own not in columns:
-            columns[spelt[0]] = own
-    return columns, {
-        f"{manifest}, row {row.line}": dict(zip(columns, row.cells.values(), strict=True))
+@dataclass(frozen=True)
+class ListedRecording:
+    """One channel of a file, with how to read it and the row that says so, if there is one."""
+
+    path: Path
+    # The file or folder that the user named.
+    top: Path
+    options: ReadOptions
+    row: ManifestRow | None = None
+
+
+def read_manifest(path: Path) -> Manifest:
+    """Read a manifest, or raise UserError."""
+    table = read_table(path, (*every_spelling(OWN_COLUMNS), *KNOWN_TARGETS, "asset", "date"))
+    columns = manifest_columns(path, table.columns)
+    rows = [
+        ManifestRow(path, row.line, dict(zip(columns, row.cells.values(), strict=True)))
         for row in table.rows
-    }
+    ]
+    return Manifest(path, columns, rows)
+
+
+def manifest_columns(path: Path, typed: Sequence[str]) -> list[str]:
+    """Return the header with OWN_COLUMNS in our spelling, or refuse a likely misspelling of one."""
+    found = match_columns(typed, OWN_COLUMNS)
+    own_name = {column: own for own, column in found.items()}
+    # `units` counts an insulator's discs. A table that lists no files may be about anything.
+    unmatched = [column for column in typed if column not in (*own_name, "units")]
+    absent = OWN_COLUMNS.keys() - found.keys() if "file" in found else {"file"}
+    refuse_misspellings(path, unmatched, absent)
+    return [own_name.get(column, column) for column in typed]
+
+
+def list_recordings(
+    paths: Iterable[Path], options: ReadOptions, manifest: Path | None = None
+) -> list[ListedRecording]:
+    """Return what `find_recordings` does, once for each row that says how to read the file.
+
+    Without `manifest`, the folders round each file are searched for one.
+    """
+    named, manifest_in = manifest and read_manifest(manifest), cache(_manifest_in)
+    if named:
+        named.require_files()
+    listed = []
+    for top in paths:
+        top_folder = top.resolve() if top.is_dir() else top.resolve().parent
+        for path in find_recordings([top]):
+            resolved = path.resolve()
+            if manifest and resolved == manifest.resolve():
+                continue
+            # The named folder, then from the file's own up to one above it, as in DATASET/LABEL.
+            depth = max(len(path.parts) - len(top.parts), 1) + 1
+            nearby = map(manifest_in, (top_folder, *resolved.parents[:depth]))
+            rows = _reading_rows(resolved, [named] if named else nearby)
+            if not rows:
+                listed.append(ListedRecording(path, top, options))
+            elif path == top:
+                listed += _with_options_first(path, rows, options)
+            else:
+                listed += [ListedRecording(path, top, row.options(options), row) for row in rows]
+    return listed
+
+
+def _manifest_in(folder: Path) -> Manifest | None:
+    try:
+        path = find_manifest(folder)
+    except OSError:
+        return None
+    return read_manifest(path) if path else None
+
+
+def _reading_rows(resolved: Path, manifests: Iterable[Manifest | None]) -> list[ManifestRow]:
+    """Return the file's rows in the first manifest that says how to read it."""
+    for manifest in manifests:
+        listed = manifest.rows_by_file if manifest and manifest.says_how_to_read else {}
+        rows = listed.get(resolved, [])
+        if any(row.cells.get(column) for row in rows for column in _READING_COLUMNS):
+            return rows
+    return []
+
+
+def _with_options_first(
+    path: Path, rows: list[ManifestRow], options: ReadOptions
+) -> list[ListedRecording]:
+    """List a file that the user named itself. --channel picks its row, where one has it."""
+    given = {name: value for name, value in vars(options).items() if value is not None}
+    if options.channel is not None:
+        rows = [row for row in rows if row.is_for(options.channel)] or rows
+    return [
+        ListedRecording(path, path, replace(row.options(ReadOptions()), **given), row)
+        for row in rows
+    ]
 
 
 def find_manifest(folder: Path) -> Path | None:
     """Return the folder's manifest, if it has one."""
-    found = sorted(path for path in folder.iterdir() if path.name.lower() in _MANIFESTS)
+    found = sorted(path for path in folder.iterdir() if path.name.lower() in _FILE_NAMES)
     if len(found) > 1:
         raise UserError(f"{folder} has both {found[0].name} and {found[1].name}. Remove one.")
     return found[0] if found else None
 
 
-def find_file(folder: Path, name: str, place: str) -> Path:
+def _find_file(folder: Path, name: str, place: str) -> Path:
     """Return the file. Manifests are often made on Windows, where letter case does not matter."""
     name = name.strip('"').replace("\\", "/")
     if (folder / name).is_file():
@@ -108,29 +238,3 @@ def find_file(folder: Path, name: str, place: str) -> Path:
 def _folded(name: str) -> str:
     # macOS stores an accent apart from its letter.
     return unicodedata.normalize("NFC", name).casefold()
-
-
-def row_options(cells: Mapping[str, str], options: ReadOptions, place: str) -> ReadOptions:
-    """Return the command's reading options, overruled by a row's own."""
-
-    def positive(column: str) -> float | None:
-        if not cells.get(column):
-            return None
-        value = parse_number(cells[column], f"{place}, column '{column}'")
-        if value <= 0:
-            raise UserError(f"{place}: '{column}' must be above zero. Correct it, or empty it.")
-        return value
-
-    if named := cells.get("sensor", "").lower():
-        if named not in list(Sensor):
-            raise UserError(f"{place}: '{named}' is no sensor. There is: {', '.join(Sensor)}.")
-        if options.sensor not in (None, named):
-            raise UserError(f"{place}: its sensor is {named}, but {options.sensor} is asked for.")
-        options = replace(options, sensor=Sensor(named))
-    return replace(
-        options,
-        rate_hz=positive("rate") or options.rate_hz,
-        channel=cells.get("channel") or options.channel,
-        unit=cells.get("unit") or options.unit,
-        scale=positive("scale") or options.scale,
-    )

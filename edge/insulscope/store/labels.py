@@ -5,6 +5,7 @@ from pathlib import Path
 
 from insulscope._util.spelling import did_you_mean
 from insulscope.errors import UserError
+from insulscope.recordings.manifests import KNOWN_TARGETS, OWN_COLUMNS
 from insulscope.store.archive import Archive
 from insulscope.store.dates import parse_date
 from insulscope.store.history import Visit
@@ -14,7 +15,7 @@ from insulscope.tables import read_table
 
 # The columns that an exported manifest has for other purposes.
 CIRCUMSTANCES = ("material", "units", "kv", "distance_m", "weather", "date", "simulated")
-_RESERVED = ("file", "specimen", "sensor", "rate", "channel", "unit", "scale", *CIRCUMSTANCES)
+_RESERVED = (*OWN_COLUMNS, *CIRCUMSTANCES)
 _NOT_TARGETS = ("asset", "visit", "date", "notes")
 
 # A visit, and the label for each target.
@@ -56,7 +57,7 @@ def labelling(
 
 def read_labellings(archive: Archive, path: Path) -> list[Labelling]:
     """Read a table of `asset`, perhaps `visit` or `date`, and a column for each target."""
-    table = read_table(path, (*_NOT_TARGETS, "perforated", "contaminated", "icing", "label"))
+    table = read_table(path, (*_NOT_TARGETS, *KNOWN_TARGETS))
     targets = [column for column in table.columns if column not in _NOT_TARGETS]
     if "asset" not in table.columns or not targets or not table.rows:
         raise UserError(f"{path} needs a column 'asset', one for each target, and a row or more.")

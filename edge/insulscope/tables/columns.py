@@ -21,7 +21,11 @@ def read_rows(path: Path, spellings: Spellings, required: Iterable[str]) -> list
     refuse_misspellings(path, unused, spellings.keys() - found.keys())
     require_content(path, table.columns, [own for own in required if own not in found], table.rows)
     report_unused(path, unused)
-    return [Row(row.line, own_cells(row.cells, found, spellings)) for row in table.rows]
+    blank = dict.fromkeys(spellings, "")
+    return [
+        Row(row.line, blank | {own: row.cells[column] for own, column in found.items()})
+        for row in table.rows
+    ]
 
 
 def every_spelling(spellings: Spellings) -> list[str]:
@@ -41,13 +45,6 @@ def match_columns(columns: Sequence[str], spellings: Spellings) -> dict[str, str
                 if _letters(column) in map(_letters, spelling.split("|")):
                     found.setdefault(own, column)
     return found
-
-
-def own_cells(
-    cells: Mapping[str, str], found: Mapping[str, str], ours: Iterable[str]
-) -> dict[str, str]:
-    """Return a row's cell under each of our columns, or "" where `found` has no such column."""
-    return {own: cells[found[own]] if own in found else "" for own in ours}
 
 
 def refuse_misspellings(path: Path, unmatched: Iterable[str], absent: Collection[str]) -> None:

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from insulscope.recordings.manifests import KNOWN_TARGETS
 from insulscope_host.datasets.dataset import Dataset
-from insulscope_host.datasets.names import DESIGN_COLUMNS, KNOWN_TARGETS, listing
+from insulscope_host.datasets.names import DESIGN_COLUMNS, listing
 from insulscope_host.datasets.splits import lone_labels
 from insulscope_host.datasets.targets import Target
 

@@ -5,12 +5,8 @@ from pathlib import Path
 
 from insulscope.errors import UserError, complain
 from insulscope.recordings import ReadOptions, find_recordings
-from insulscope.recordings.manifests import READING_COLUMNS, find_file, read_manifest, row_options
-from insulscope.tables.columns import refuse_misspellings
+from insulscope.recordings.manifests import OWN_COLUMNS, read_manifest
 from insulscope_host.datasets import names
-
-# The columns that say which recording a row is, and how to read it.
-_OWN_COLUMNS = ("file", "specimen", *READING_COLUMNS)
 
 
 @dataclass(frozen=True)
@@ -45,42 +41,25 @@ def list_folders(folder: Path, options: ReadOptions) -> list[Listing]:
     return listings
 
 
-def list_manifest(manifest: Path, options: ReadOptions) -> list[Listing]:
+def list_manifest(path: Path, options: ReadOptions) -> list[Listing]:
     """List a manifest's rows. A row's own reading options come before the command's."""
-    columns, rows = read_manifest(manifest, names.KNOWN_TARGETS)
-    _check_header(manifest, columns)
-    if not rows:
-        raise UserError(f"{manifest} lists no recordings. Add a row for each.")
-    names_specimens = any(cells.get("specimen") for cells in rows.values())
-    others = [column for column in columns if column not in _OWN_COLUMNS]
+    manifest = read_manifest(path)
+    manifest.require_files()
+    others = [column for column in manifest.columns if column not in OWN_COLUMNS]
+    if not others:
+        raise UserError(f"{path} has no column of labels. Add one, such as 'label'.")
+    names_specimens = any(row.cells.get("specimen") for row in manifest.rows)
     listings = []
-    for place, cells in rows.items():
-        for column in ("file", "specimen") if names_specimens else ("file",):
-            if not cells[column]:
-                raise UserError(f"{place}: '{column}' is empty. Fill it in, or remove the row.")
-        name = cells["file"].strip('"').replace("\\", "/")
+    for row in manifest.rows:
+        name, channel = row.cells["file"].strip('"').replace("\\", "/"), row.cells.get("channel")
         listings.append(
             Listing(
-                path=find_file(manifest.parent, name, place),
-                options=row_options(cells, options, place),
-                name=f"{name}, channel {cells['channel']}" if cells.get("channel") else name,
-                place=place,
-                specimen=names.plain(cells["specimen"]) if names_specimens else None,
-                columns={names.plain(c): names.plain(cells[c]) for c in others},
+                path=row.path(),
+                options=row.options(options),
+                name=f"{name}, channel {channel}" if channel else name,
+                place=row.place,
+                specimen=names.plain(row.required("specimen")) if names_specimens else None,
+                columns={names.plain(c): names.plain(row.cells[c]) for c in others},
             )
         )
     return listings
-
-
-def _check_header(manifest: Path, columns: list[str]) -> None:
-    """A misspelt column of ours must not pass for a grouping."""
-    absent = [own for own in _OWN_COLUMNS if own not in columns]
-    others = [c for c in columns if c not in _OWN_COLUMNS and not names.is_grouping(c)]
-    refuse_misspellings(manifest, others, absent)
-    if "file" in absent:
-        raise UserError(
-            f"{manifest} has no column 'file', only {names.listing(columns)}. "
-            "Its header must name file, specimen and a column for each target."
-        )
-    if set(columns) <= set(_OWN_COLUMNS):
-        raise UserError(f"{manifest} has no column of labels. Add one, such as 'label'.")

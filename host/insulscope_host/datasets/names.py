@@ -6,7 +6,6 @@ from collections.abc import Iterable
 
 from insulscope._util.spelling import did_you_mean
 
-KNOWN_TARGETS = ("label", "perforated", "contaminated", "icing")
 NORMAL_LABELS = ("none", "no", "good", "ice-free")
 # Columns that list the labels' combinations, so that they coincide with the labels by design.
 DESIGN_COLUMNS = ("case", "condition")

@@ -8,6 +8,7 @@ import numpy as np
 from insulscope._util.arrays import Ints
 from insulscope._util.spelling import misspelling_of
 from insulscope.errors import UserError, complain
+from insulscope.recordings.manifests import KNOWN_TARGETS
 from insulscope_handheld.double_check import INCONCLUSIVE, INTERMITTENT, UNFAMILIAR, name_of
 from insulscope_host.datasets import names
 from insulscope_host.datasets.dataset import Dataset
@@ -57,7 +58,7 @@ def labels_in(dataset: Dataset, column: str) -> list[str]:
 
 def _default_columns(dataset: Dataset) -> list[str]:
     candidates = [column for column in dataset.columns if not names.is_grouping(column)]
-    if known := [column for column in candidates if column in names.KNOWN_TARGETS]:
+    if known := [column for column in candidates if column in KNOWN_TARGETS]:
         _refuse_misspelt_target(dataset, candidates)
         varied = [column for column in known if len(set(dataset.values(column))) > 1] or known
         for column in known:
@@ -75,7 +76,7 @@ def _default_columns(dataset: Dataset) -> list[str]:
 
 
 def _refuse_misspelt_target(dataset: Dataset, candidates: list[str]) -> None:
-    absent = [name for name in names.KNOWN_TARGETS if name not in candidates]
+    absent = [name for name in KNOWN_TARGETS if name not in candidates]
     for column in candidates:
         if meant := misspelling_of(column, absent):
             raise UserError(

@@ -92,7 +92,7 @@ def test_a_workbook_is_a_manifest_too(folder):
         (["file,label", "a.wav,1", "b.wav,1.0"], "single class, '1'"),
         (["file,label", "a.wav,gel\u00e9", "b.wav,gele\u0301"], "single class"),
         (["file,specimen", "a.wav,1"], "no column of labels"),
-        (["file,label"], "lists no recordings"),
+        (["file,label"], "a header and no rows"),
     ],
 )
 def test_a_faulty_manifest_is_refused_by_row_or_column(folder, lines, message):

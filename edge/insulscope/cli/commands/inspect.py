@@ -9,6 +9,7 @@ from pathlib import Path
 
 from insulscope.cli import options
 from insulscope.errors import UserError, complain
+from insulscope_handheld.vocabulary import WEATHERS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,6 +22,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="also judge with this .tflite model, or with `demo`, the simulated one (repeatable)",
     )
     parser.add_argument("--json", action="store_true", help="print one line of JSON a file")
+    parser.add_argument(
+        "--manifest",
+        type=Path,
+        metavar="FILE",
+        help="a table of how to read and save each file (default: the folder's manifest.csv)",
+    )
     options.add_sensor(parser, required=False)
     options.add_mains(parser)
     options.add_reading(parser)
@@ -31,17 +38,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     saving.add_argument("--asset", metavar="NAME", help="the insulator that they are all of")
     saving.add_argument("--date", metavar="YYYY-MM-DD", help="when they were made")
     saving.add_argument("--distance", metavar="METRES", help="from the probe to the insulator")
-    saving.add_argument("--weather", metavar="WORD", help="dry, humid, fog, rain, snow or ice")
-    saving.add_argument(
-        "--manifest", type=Path, metavar="FILE", help="a table that says all this for each file"
-    )
+    saving.add_argument("--weather", metavar="WORD", help=", ".join(WEATHERS))
     saving.add_argument("--replace", action="store_true", help="correct what was saved before")
 
 
 def run(arguments: argparse.Namespace) -> int:
     from insulscope.inspection.batch import Request, inspect_files
     from insulscope.recordings import ReadOptions
-    from insulscope.recordings.manifests import listed
+    from insulscope.recordings.manifests import list_recordings
     from insulscope.summary.text import describe
 
     request = Request(ReadOptions.from_arguments(arguments), arguments.model, arguments.mains)
@@ -50,10 +54,12 @@ def run(arguments: argparse.Namespace) -> int:
 
         outcomes = save_files(arguments, request)
     else:
-        for name in ("asset", "date", "distance", "weather", "manifest", "replace"):
+        for name in ("asset", "date", "distance", "weather", "replace"):
             if getattr(arguments, name):
                 raise UserError(f"--{name} is for saving. Add --save DIR, or leave it out.")
-        outcomes = inspect_files(listed(arguments.paths, request.reading), request)
+        listed = list_recordings(arguments.paths, request.reading, arguments.manifest)
+        sources = dict.fromkeys((each.path, each.options) for each in listed)
+        outcomes = inspect_files(list(sources), request)
     failed = False
     for path, outcome in outcomes:
         if isinstance(outcome, str):

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -11,17 +11,15 @@ from insulscope._util.spelling import misspelling_of
 from insulscope.errors import UserError, explain
 from insulscope.recordings import ReadOptions, find_recordings, open_recording
 from insulscope.recordings.manifests import (
-    READING_COLUMNS,
-    Rows,
-    find_file,
+    OWN_COLUMNS,
+    Manifest,
     find_manifest,
+    manifest_columns,
     read_manifest,
-    row_options,
 )
 from insulscope.sensors import Sensor, StreamFormat
 from insulscope.sources.collecting.manifest_text import add_row
 
-_OWN_COLUMNS = ("file", "specimen", *READING_COLUMNS)
 # What a spreadsheet would run, as against a plain number.
 _FORMULA = re.compile(r"[=@]|[-+](?![\d.]+$)")
 _FOLDER_NAME = re.compile(r"\w[\w -]*")
@@ -43,12 +41,13 @@ class DatasetWriter:
         # The manifest's columns that this recording says nothing about.
         self.left_empty: list[str] = []
         if self._manifest:
-            self._fit_manifest(self._manifest)
+            self._fit_manifest(read_manifest(self._manifest))
         elif sorted_away := self._in_subfolders():
             self._fit_subfolders(sorted_away)
         else:
             self._manifest = folder / "manifest.csv"
             self._cells["sensor"] = sensor
+            self._require_readable_header(self._manifest, ["file"])
 
     def new_path(self, stream: StreamFormat) -> Path:
         """Return a name that is free, in a folder that exists."""
@@ -79,46 +78,52 @@ class DatasetWriter:
                 f"{self._folder} is labelled by its subfolders, which hold no specimen or other "
                 "target. Give only --label label=SUBFOLDER, or list its files in a manifest.csv."
             )
-        self._require_same_sensor(recordings[0], ReadOptions())
+        self._require_same_sensor(lambda: recordings[0], ReadOptions())
         alike = (p for p in self._folder.iterdir() if p.name.casefold() == label.casefold())
         self._folder = next(alike, self._folder / label)
 
-    def _fit_manifest(self, manifest: Path) -> None:
-        if manifest.suffix.lower() == ".xlsx":
-            raise UserError(f"{manifest}: a workbook is not rewritten. Save it as manifest.csv.")
-        columns, rows = read_manifest(manifest, self._cells)
+    def _fit_manifest(self, manifest: Manifest) -> None:
+        path, columns = manifest.path, manifest.columns
+        if path.suffix.lower() == ".xlsx":
+            raise UserError(f"{path}: a workbook is not rewritten. Save it as manifest.csv.")
         if "file" not in columns:
-            raise UserError(f"{manifest} has no column 'file'. Add one, or name another folder.")
-        self._require_like_specimens(manifest, rows)
+            raise UserError(f"{path} has no column 'file'. Add one, or name another folder.")
+        self._require_like_specimens(manifest)
         for name in self._cells.keys() - {"specimen", *columns}:
             unused = [column for column in columns if column not in self._cells]
             if near := misspelling_of(name, unused):
-                raise UserError(f"{manifest} has no column {name!r}. Did you mean {near!r}?")
-        for place, cells in list(rows.items())[:1]:
-            options = row_options(cells, ReadOptions(), place)
-            self._require_same_sensor(self._folder / cells["file"], options)
+                raise UserError(f"{path} has no column {name!r}. Did you mean {near!r}?")
+        self._require_readable_header(path, columns)
+        for row in manifest.rows[:1]:
+            self._require_same_sensor(row.path, row.options(ReadOptions()))
         if "sensor" in columns:
             self._cells["sensor"] = self._sensor
-        self.left_empty = [c for c in columns if c not in (*self._cells, *_OWN_COLUMNS)]
-        add_row(manifest, {"file": "trial.wav", **self._cells}, trial=True)
+        self.left_empty = [c for c in columns if c not in (*self._cells, *OWN_COLUMNS)]
+        add_row(path, {"file": "trial.wav", **self._cells}, trial=True)
 
-    def _require_like_specimens(self, manifest: Path, rows: Rows) -> None:
+    def _require_readable_header(self, manifest: Path, columns: list[str]) -> None:
+        """Refuse a target that the manifest's reader would take for one of its own columns."""
+        header = list(dict.fromkeys([*columns, *self._cells]))
+        for target, read_as in zip(header, manifest_columns(manifest, header), strict=True):
+            if target != read_as:
+                raise _own_column(target)
+
+    def _require_like_specimens(self, manifest: Manifest) -> None:
         """A row with no specimen among rows with one would get round the split by specimen."""
-        are_named = any(cells.get("specimen") for cells in rows.values())
+        are_named = any(row.cells.get("specimen") for row in manifest.rows)
         if are_named and "specimen" not in self._cells:
-            raise UserError(f"{manifest} names each recording's specimen. Give --specimen.")
-        if rows and not are_named and "specimen" in self._cells:
+            raise UserError(f"{manifest.path} names each recording's specimen. Give --specimen.")
+        if manifest.rows and not are_named and "specimen" in self._cells:
             raise UserError(
-                f"{manifest} names no specimens. Fill in a 'specimen' column for its rows, "
+                f"{manifest.path} names no specimens. Fill in a 'specimen' column for its rows, "
                 "or leave --specimen out."
             )
 
-    def _require_same_sensor(self, recording: Path, options: ReadOptions) -> None:
+    def _require_same_sensor(self, find: Callable[[], Path], options: ReadOptions) -> None:
         held = options.sensor
         # A recording that needs options to be read says nothing either way.
         with contextlib.suppress(UserError, OSError):
-            found = find_file(recording.parent, recording.name, "")
-            held = held or open_recording(found, options).stream.sensor
+            held = held or open_recording(find(), options).stream.sensor
         if held not in (None, self._sensor):
             raise UserError(
                 f"{self._folder} holds {held} recordings. Keep a dataset for each sensor."
@@ -132,11 +137,15 @@ def _parse_labels(labels: Sequence[str]) -> dict[str, str]:
         if not (target.strip() and value.strip()):
             raise UserError(f"--label takes TARGET=VALUE, such as perforated=yes, not {label!r}.")
         target = _cell(target).casefold()
-        if target in _OWN_COLUMNS:
-            raise UserError(f"{target!r} is a manifest's own column. Name the target otherwise.")
+        if target in OWN_COLUMNS:
+            raise _own_column(target)
         if cells.setdefault(target, _cell(value)) != _cell(value):
             raise UserError(f"--label gives {target!r} two values. Keep one.")
     return cells
+
+
+def _own_column(target: str) -> UserError:
+    return UserError(f"{target!r} is a manifest's own column. Name the target otherwise.")
 
 
 def _cell(text: str) -> str:

@@ -9,24 +9,25 @@ from pathlib import Path
 
 from insulscope._util.files import commit, draft_in
 from insulscope.errors import UserError
-from insulscope.recordings.manifests import read_manifest
+from insulscope.recordings.manifests import OWN_COLUMNS, Manifest, read_manifest
 from insulscope.tables.text import SEPARATORS, encoding_of
 
 
 def add_row(manifest: Path, row: dict[str, str], *, trial: bool = False) -> None:
     """Add the row and any columns that it needs, whole or not at all. A trial changes nothing."""
-    columns, rows = read_manifest(manifest, row) if manifest.exists() else ([], {})
+    old = read_manifest(manifest) if manifest.exists() else Manifest(manifest, [], [])
+    columns, rows = old.columns, [dict(each.cells) for each in old.rows]
     added = [column for column in row if column not in columns]
     blank = dict.fromkeys(columns + added, "")
     with draft_in(manifest.resolve().parent) as draft:
         if columns:
-            last_line = max((int(place.rpartition(" ")[2]) for place in rows), default=0)
+            last_line = max((each.line for each in old.rows), default=0)
             draft.write_bytes(_extended(manifest, columns, added, last_line, blank | row))
         else:
             draft.write_bytes(f"{_line(added, ',')}\n{_line(row.values(), ',')}\n".encode())
         # Whatever its layout, it must read back as it was, with the one row more.
-        expected = [blank | cells for cells in (*rows.values(), row)]
-        if list(read_manifest(draft, row)[1].values()) != expected:
+        expected = [blank | cells for cells in (*rows, row)]
+        if [each.cells for each in read_manifest(draft).rows] != expected:
             raise _unwritable(manifest)
         if columns:
             shutil.copymode(manifest, draft)
@@ -66,8 +67,8 @@ def _find_header(
     manifest: Path, lines: list[str], columns: list[str]
 ) -> tuple[int, str, list[str]]:
     """Return the index, separator and cells of the line that the columns were read from."""
-    # These three may be spelt otherwise in the file.
-    plain = {name for name in columns if name not in ("file", "specimen", "rate")}
+    # Our own columns may be spelt otherwise in the file.
+    plain = {name for name in columns if name not in OWN_COLUMNS}
     for index, line in enumerate(lines):
         for separator in SEPARATORS:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
