@@ -6,7 +6,7 @@ import pytest
 from serial.tools import list_ports
 
 from insulscope.upkeep import boot_mode
-from insulscope_host.deploy import flashing
+from insulscope_host.deploy import files, flashing
 from tests.host.deploy.handheld import Pico
 from tests.host.deploy.pi import Pi
 
@@ -48,3 +48,17 @@ def sshd(tmp_path_factory):
 @pytest.fixture
 def pi(sshd):
     return sshd.wipe()
+
+
+@pytest.fixture
+def seeded(pi):
+    """A Pi that has the packages which earlier runs unpacked, as compiling them takes a while."""
+    cache, packages = files.cache_folder("unpacked"), pi.home / "packages"
+    packages.mkdir(parents=True)
+    for package in cache.iterdir():
+        (packages / package.name).symlink_to(package)
+    yield pi
+    pi.systemctl("stop")
+    for package in packages.glob("*-*"):
+        if not package.is_symlink() and not (package / "insulscope").exists():
+            Path(shutil.move(package, cache.parent / package.name)).rename(cache / package.name)

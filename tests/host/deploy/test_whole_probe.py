@@ -20,20 +20,6 @@ from tests.host.deploy.handheld import tiny_firmware
 from tests.store.samples import save
 
 
-@pytest.fixture
-def seeded(pi):
-    """A Pi that has the packages which earlier runs unpacked, as compiling them takes a while."""
-    cache, packages = files.cache_folder("unpacked"), pi.home / "packages"
-    packages.mkdir(parents=True)
-    for package in cache.iterdir():
-        (packages / package.name).symlink_to(package)
-    yield pi
-    pi.systemctl("stop")
-    for package in packages.glob("*-*"):
-        if not package.is_symlink() and not (package / "insulscope").exists():
-            Path(shutil.move(package, cache.parent / package.name)).rename(cache / package.name)
-
-
 def test_from_blank_to_pulled_inspections_and_back(cli, seeded, pico, tmp_path, monkeypatch):
     pi, data = seeded, seeded.root / "var/lib/insulscope"
     first, second = tiny_firmware("first"), tiny_firmware("second")
