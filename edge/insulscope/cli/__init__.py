@@ -14,7 +14,7 @@ from insulscope.errors import UserError, complain, explain
 
 EXTRA_OF_LIBRARY = {
     **dict.fromkeys(("keras", "sklearn", "tensorflow"), "host"),
-    **dict.fromkeys(("mpremote", "mpy_cross", "packaging", "platformdirs", "tomlkit"), "flash"),
+    **dict.fromkeys(("mpremote", "mpy_cross", "platformdirs", "tomlkit", "uv"), "flash"),
 }
 
 

@@ -1,21 +1,24 @@
-"""Gathers the pinned wheels for a Pi's own Python, so that the Pi needs no internet."""
+"""Downloads the pinned wheels for a Pi's own Python, so that the Pi needs no internet."""
 
+import json
 import subprocess
 import sys
 import tempfile
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
-from importlib.metadata import distribution, distributions
+import tomllib
+from collections.abc import Collection
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
-from packaging import tags
-from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name, parse_wheel_filename
+from uv import find_uv_bin
 
+from insulscope._util.files import write_whole
 from insulscope.errors import UserError
+from insulscope_host.deploy.agent.layout import digest
 from insulscope_host.deploy.files import cache_folder, project_text
 
 _MACHINES = {"arm64": "aarch64", "amd64": "x86_64"}
+# uv has no platform name for a later glibc, which runs the same wheels.
+_NEWEST_GLIBC_MINOR = 40
 
 
 @dataclass(frozen=True)
@@ -40,37 +43,9 @@ class PiSystem:
             )
 
     @property
-    def platforms(self) -> list[str]:
-        """The platform tags of the wheels that it runs, the best first."""
-        versions = [f"_2_{minor}" for minor in range(int(self.glibc.split(".")[1]), 16, -1)]
-        return [f"manylinux{each}_{_MACHINES[self.architecture]}" for each in [*versions, "2014"]]
-
-    def tags(self) -> set[tags.Tag]:
-        """Return the tags of the wheels that it runs."""
-        version, name = (3, int(self.python[2:])), "cp" + self.python.replace(".", "")
-        return {
-            *tags.cpython_tags(version, [name], self.platforms),
-            *tags.compatible_tags(version, name, self.platforms),
-        }
-
-    def needs(self, lines: Iterable[str], extras: Collection[str] = ()) -> list[Requirement]:
-        """Return the requirements that apply there. pip would judge them by this computer."""
-        there = {
-            "implementation_name": "cpython",
-            "os_name": "posix",
-            "platform_machine": _MACHINES[self.architecture],
-            "platform_python_implementation": "CPython",
-            "platform_system": "Linux",
-            "python_full_version": f"{self.python}.2",
-            "python_version": self.python,
-            "sys_platform": "linux",
-        }
-        return [
-            need
-            for need in map(Requirement, lines)
-            if not need.marker
-            or any(need.marker.evaluate(there | {"extra": extra}) for extra in ["", *extras])
-        ]
+    def glibc_minor(self) -> int:
+        """The highest glibc version, 2.x, that its wheels may need."""
+        return min(int(self.glibc.split(".")[1]), _NEWEST_GLIBC_MINOR)
 
 
 BOOKWORM = PiSystem("arm64", "3.11", "2.36")
@@ -78,64 +53,62 @@ TRIXIE = PiSystem("arm64", "3.13", "2.41")
 
 
 def gather(target: PiSystem, extras: Collection[str] = ()) -> list[Path]:
-    """Return the wheels of the plain install, these extras, and the handheld's installer."""
-    pins = {
-        canonicalize_name(pin.name): next(iter(pin.specifier)).version
-        for pin in target.needs(project_text("constraints.txt").splitlines())
-    }
-    wanted = target.needs([*(distribution("insulscope").requires or []), "mpremote"], extras)
-    wheels: dict[str, Path] = {}
-    seen: set[Requirement] = set()
-    while wanted:
-        versions: dict[str, str] = {}
-        for need in wanted:
-            version = pins.get(name := canonicalize_name(need.name))
-            if version is None or version not in need.specifier:
-                raise UserError(f"constraints.txt has no pin for {need}. Run: make constraints")
-            versions[name] = version
-        wheels |= _fetch(target, versions)
-        seen.update(wanted)
-        wanted = [
-            further
-            for need in wanted
-            for found in distributions(path=[str(wheels[canonicalize_name(need.name)])])
-            for further in target.needs(found.requires or [], need.extras)
-            if further not in seen
-        ]
-    return sorted(wheels.values())
+    """Return the wheels of the plain install, these extras, and the handheld's installer.
 
-
-def _fetch(target: PiSystem, versions: dict[str, str]) -> dict[str, Path]:
+    The list is cached with the wheels, so that the same request later needs no network.
+    """
+    project = tomllib.loads(project_text("pyproject.toml"))["project"]
+    requirements = [*project["dependencies"], "mpremote"]
+    requirements += [line for extra in extras for line in project["optional-dependencies"][extra]]
+    constraints = project_text("constraints.txt")
+    request = json.dumps([astuple(target), sorted(requirements), constraints])
     folder = cache_folder("wheels")
-    missing = versions.keys() - _cached(folder, target, versions)
-    if missing:
-        print(f"  downloading {', '.join(sorted(missing))}", flush=True)
-        command = [
-            *(sys.executable, "-m", "pip", "download", "--quiet", "--no-deps"),
+    listing = folder / f"{digest(request.encode())[:16]}.txt"
+    names = listing.read_text(encoding="utf-8").split() if listing.is_file() else []
+    if not names or not all((folder / name).is_file() for name in names):
+        print("  downloading the Pi's packages", flush=True)
+        names = _download(target, resolve(target, requirements, constraints), folder)
+        write_whole(listing, "\n".join(names).encode())
+    return [folder / name for name in names]
+
+
+def resolve(target: PiSystem, requirements: Collection[str], constraints: str) -> list[str]:
+    """Return `name==version` for each package that the requirements need on the target."""
+    platform = f"{_MACHINES[target.architecture]}-manylinux_2_{target.glibc_minor}"
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "pi.in").write_text("\n".join(requirements), encoding="utf-8")
+        Path(folder, "pins.txt").write_text(constraints, encoding="utf-8")
+        pins = _run(
+            *(find_uv_bin(), "pip", "compile", "--directory", folder, "pi.in", "-c", "pins.txt"),
+            *("--python", sys.executable, "--python-version", target.python),
+            *("--python-platform", platform, "--only-binary=:all:"),
+            *("--no-header", "--no-annotate", "--color=never"),
+        ).split()
+    if unpinned := sorted(set(pins) - set(constraints.split())):
+        raise UserError(f"constraints.txt has no pin {', '.join(unpinned)}. Run: make constraints")
+    return pins
+
+
+def _download(target: PiSystem, pins: list[str], folder: Path) -> list[str]:
+    """Put each pin's wheel in the folder, and return their file names."""
+    # pip takes only the platform tags that it is given, with the best first.
+    tags = [*(f"_2_{minor}" for minor in range(target.glibc_minor, 16, -1)), "2014"]
+    with tempfile.TemporaryDirectory(dir=folder) as draft:
+        _run(
+            *(sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--dest", draft),
             *("--only-binary=:all:", "--implementation=cp", f"--python-version={target.python}"),
-            *(f"--platform={platform}" for platform in target.platforms),
-            *(f"{name}=={versions[name]}" for name in missing),
-        ]
-        with tempfile.TemporaryDirectory(dir=folder) as draft:
-            done = subprocess.run(
-                [*command, "--dest", draft], capture_output=True, encoding="utf-8", errors="replace"
-            )
-            if done.returncode:
-                raise UserError(
-                    "Cannot download the Pi's packages. Connect this computer to the internet once."
-                    f"\n{done.stderr.strip().splitlines()[-1]}"
-                )
-            for wheel in Path(draft).iterdir():
-                wheel.replace(folder / wheel.name)
-    return _cached(folder, target, versions)
+            *(f"--platform=manylinux{tag}_{_MACHINES[target.architecture]}" for tag in tags),
+            *pins,
+        )
+        return sorted(wheel.replace(folder / wheel.name).name for wheel in Path(draft).iterdir())
 
 
-def _cached(folder: Path, target: PiSystem, versions: dict[str, str]) -> dict[str, Path]:
-    found: dict[str, Path] = {}
-    runs = target.tags()
-    for wheel in sorted(folder.glob("*.whl")):
-        name, version, _, wheel_tags = parse_wheel_filename(wheel.name)
-        if versions.get(name) == str(version) and wheel_tags & runs:
-            # The first by name, so that gathering for another system changes this one's least.
-            found.setdefault(name, wheel)
-    return found
+def _run(*command: str) -> str:
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
+    if done.returncode:
+        raise UserError(
+            "Cannot download the Pi's packages. Connect this computer to the internet once, or "
+            "name your mirror in UV_DEFAULT_INDEX and PIP_INDEX_URL.\n"
+            + " ".join(done.stderr.split())[-400:]
+        )
+    return done.stdout

@@ -166,15 +166,7 @@ def test_make_passes_users_text_as_text(tmp_path):
     assert list(tmp_path.iterdir()) == [command]
 
 
-def test_markers_are_judged_for_the_pi():
-    lines = [
-        "arm; platform_machine == 'aarch64'",
-        "intel; platform_machine == 'x86_64'",
-        "new; python_version >= '3.13'",
-        "daq; extra == 'ni'",
-    ]
-    assert [need.name for need in wheels.BOOKWORM.needs(lines)] == ["arm"]
-    assert [need.name for need in wheels.TRIXIE.needs(lines, ["ni"])] == ["arm", "new", "daq"]
+def test_a_system_with_too_old_a_python_is_refused():
     with pytest.raises(UserError, match="Bookworm or Trixie"):
         wheels.PiSystem("arm64", "3.9", "2.31")
 
