@@ -15,7 +15,8 @@ import numpy as np
 from benchmarks.measure import Figure
 from insulscope.pipeline import Pipeline
 from insulscope.simulator import UltrasoundScene
-from insulscope.store import Asset, Inspection, Reading, Store
+from insulscope.store import Asset, Inspection, Store
+from insulscope.store.building import build_reading
 from insulscope.summary import summarise
 
 INSPECTIONS = 10_000
@@ -34,7 +35,7 @@ def fill(store: Store) -> float:
     route = store.patrol.place().route
     scene = UltrasoundScene(case=6)
     samples = np.concatenate(list(scene.blocks(5)))
-    reading = Reading.of(scene.stream, summarise(Pipeline(scene.stream), [samples]))
+    reading = build_reading(scene.stream, summarise(Pipeline(scene.stream), [samples]))
     records = (
         Inspection(str(n), asset, [reading], _START + timedelta(minutes=n), True, "probe", 5, "fog")
         for n, asset in enumerate(assets)

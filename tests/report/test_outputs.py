@@ -12,7 +12,8 @@ from insulscope.pipeline import Pipeline
 from insulscope.plots.evidence import plot_evidence
 from insulscope.report import page
 from insulscope.simulator import HeterodyneScene, LeakageScene, UltrasoundScene
-from insulscope.store import Asset, Reading, Store
+from insulscope.store import Asset, Store
+from insulscope.store.building import build_reading
 from insulscope.store.snapshot import copy
 from insulscope.summary import summarise
 from tests.store.samples import AWKWARD_NAMES, inspection, reading, save
@@ -23,7 +24,7 @@ def signal(scene, seconds):
 
 
 def measure(store, asset, stream, samples):
-    judged = Reading.of(stream, summarise(Pipeline(stream), [samples]))
+    judged = build_reading(stream, summarise(Pipeline(stream), [samples]))
     store.save(record := inspection(asset, judged), [samples])
     return store.find(record.key).readings[0]
 

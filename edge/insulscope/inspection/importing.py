@@ -1,19 +1,17 @@
 """Judges old recordings and saves them beside the probes' own inspections."""
 
-import hashlib
 from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
-from insulscope import __version__
 from insulscope.errors import UserError, complain, explain
 from insulscope.inspection.batch import Request, inspect_files
 from insulscope.inspection.provenance import Provenance, provenances
 from insulscope.models import models_for
 from insulscope.recordings import open_recording
 from insulscope.recordings.fingerprint import fingerprint
-from insulscope.store.records import Inspection, Reading
+from insulscope.store.building import build_inspection, build_reading, why_model_does_not_fit
 from insulscope.store.store import Store
 from insulscope.store.text import one_line, when
 from insulscope.summary import Summary
@@ -47,21 +45,21 @@ def _save(store: Store, source: Provenance, summary: Summary, request: Request, 
     recording = open_recording(source.path, source.options)
     models = models_for(recording.stream, request.models)
     for model in models:
-        # The user chose this model for these files, so only a stated difference counts.
-        trained_on = model.card.data.conditions.items()
-        stated = {name: seen for name, seen in trained_on if getattr(source.asset, name, None)}
-        if reason := source.asset.mismatch(stated):
-            raise UserError(f"{reason}. Leave out {model.name}.")
-    hashes = {model.name: hashlib.sha256(model.content).hexdigest() for model in models}
-    record = Inspection(
+        # Saving without the model could store "nothing detected" where it had a finding.
+        if reason := why_model_does_not_fit(model, recording.stream, source.asset):
+            raise UserError(
+                f"{reason}. Describe the asset in a manifest's material, units and kv, "
+                f"or leave out {model.name}."
+            )
+    record = build_inspection(
         key,
         source.asset,
-        [Reading.of(recording.stream, summary, device=source.device, models=hashes)],
+        [build_reading(recording.stream, summary, source.device, models)],
         source.time,
-        source.is_time_trusted,
+        clock_trusted=source.is_time_trusted,
         distance_m=source.distance_m,
         weather=source.weather,
-        settings={"release": __version__, "mains_hz": request.mains_hz, **asdict(source.options)},
+        settings={"mains_hz": request.mains_hz, **asdict(source.options)},
         file=source.path.name.encode(errors="replace").decode(),
     )
     store.save(record, [lambda: recording.blocks(_BLOCK_SAMPLES)], overwrite=again)

@@ -12,6 +12,7 @@ from insulscope.service.timed_windows import TimedWindows
 from insulscope.settings import Settings
 from insulscope.sources.base import Block, Event, Gap, Opened, Source, SourceFault
 from insulscope.store import Asset
+from insulscope.store.building import why_model_does_not_fit
 from insulscope.voting import Check
 from insulscope.windows.windowing import Run
 from insulscope_handheld import protocol
@@ -97,10 +98,7 @@ class SensorChannel:
     def _prepare(self) -> None:
         """Make the pipeline fresh, with the models that suit the signal and the asset."""
         stream, asset = self.source.stream, self._asset or Asset("")
-        reasons = [
-            model.objection(stream) or asset.mismatch(model.card.data.conditions)
-            for model in self._models
-        ]
+        reasons = [why_model_does_not_fit(model, stream, asset) for model in self._models]
         pairs = list(zip(self._models, reasons, strict=True))
         used = [model for model, reason in pairs if not reason]
         self.models_left_out = {model.name: reason for model, reason in pairs if reason}

@@ -7,12 +7,12 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
-from insulscope import __version__
 from insulscope.service.health import clock_synchronised
 from insulscope.service.store_worker import StoreWorker
 from insulscope.service.timed_windows import TimedWindows
 from insulscope.settings import Settings
-from insulscope.store import Inspection, Place, Store
+from insulscope.store import Place, Store
+from insulscope.store.building import build_inspection
 from insulscope_handheld.protocol import Save, SaveReply
 
 log = logging.getLogger(__name__)
@@ -73,7 +73,7 @@ class Saver:
     ) -> None:
         settings, place = self._settings, held.place
         pairs = list(zip(held.takes, save.results, strict=True))
-        inspection = Inspection(
+        inspection = build_inspection(
             key=str(save.measurement),
             asset=place.asset,
             readings=[take.reading(result, settings.mains_hz) for take, result in pairs],
@@ -84,7 +84,7 @@ class Saver:
             weather=place.weather,
             other_source=save.other_source,
             route=place.route,
-            settings=asdict(settings) | {"release": __version__} | held.notes,
+            settings=asdict(settings) | held.notes,
         )
         store.save(inspection, [partial(take.signal, result) for take, result in pairs])
         log.info("saved %r", place.asset.name)

@@ -1,10 +1,8 @@
 """One sensor's part of a timed measurement: its signal, and the record that is made of it."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -13,6 +11,7 @@ from insulscope.models import Model
 from insulscope.pipeline import Pipeline
 from insulscope.sensors import StreamFormat
 from insulscope.store import Reading
+from insulscope.store.building import build_reading
 from insulscope.summary import summarise
 from insulscope.voting import Check, Finding
 from insulscope_handheld.protocol import Result
@@ -50,18 +49,11 @@ class TimedWindows:
     def reading(self, result: Result, mains_hz: int | None) -> Reading:
         """Return the verdicts as the crew saw them, with the measurements of their signal."""
         summary = summarise(Pipeline(self.stream, (), mains_hz), self.signal(result), mains_hz)
-        return Reading(
-            self.stream,
-            result.status,
-            {check.name: self._finding(result, place) for place, check in enumerate(self.checks)},
-            summary["measurements"],
-            summary["mains_hz"],
-            tuple(result.alarms),
-            self.device,
-            {
-                Path(each.name).name: hashlib.sha256(each.content).hexdigest()
-                for each in self.models
-            },
+        return replace(
+            build_reading(self.stream, summary, self.device, self.models),
+            status=result.status,
+            findings={check.name: self._finding(result, n) for n, check in enumerate(self.checks)},
+            alarms=tuple(result.alarms),
         )
 
     def _finding(self, result: Result, place: int) -> Finding:

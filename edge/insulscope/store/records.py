@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import Any
 
 from insulscope.sensors import Sensor, StreamFormat
-from insulscope.summary import Summary
 from insulscope.summary.headline import binding_findings, headline_of
 from insulscope.voting import Finding
 from insulscope_handheld.headlines import INCONCLUSIVE, INVALID, Headline
@@ -76,12 +75,6 @@ class Reading:
     # The store fills these in. The signal's file is "" if no samples came.
     evidence: str = ""
     seconds: float = 0.0
-
-    @classmethod
-    def of(cls, stream: StreamFormat, summary: Summary, **more: Any) -> "Reading":
-        """Return the reading that a summary describes."""
-        facts = summary["findings"], summary["measurements"], summary["mains_hz"]
-        return cls(stream, str(summary["status"]), *facts, **more)
 
     @property
     def binding_findings(self) -> dict[str, Finding]:
