@@ -83,7 +83,7 @@ micropython:
 	@touch $@
 
 # tflite-runtime, which older Pis have, ends at Python 3.11 and numpy 1.
-.tools/tflite-runtime/done:
+.tools/tflite-runtime/done: Makefile
 	$(PYTHON_3_11) -m venv .tools/tflite-runtime
-	.tools/tflite-runtime/bin/python -m pip install --quiet 'numpy<2' tflite-runtime==2.14.0
+	.tools/tflite-runtime/bin/python -m pip install --quiet 'numpy<2' msgspec tflite-runtime==2.14.0
 	@touch $@

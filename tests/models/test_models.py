@@ -128,6 +128,10 @@ def with_card(**changes):
     return repacked(container.pack(container.unpack(CONTENT, "") | changes))
 
 
+def with_front_end(**changes):
+    return with_card(front_end=container.unpack(CONTENT, "")["front_end"] | changes)
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -142,6 +146,9 @@ def with_card(**changes):
             "damaged",
         ),
         (lambda: with_card(checks=[]), "damaged"),
+        (lambda: with_card(cautions="none"), "Expected `array`, got `str` at `cautions`"),
+        (lambda: with_front_end(highest_hz="48 kHz"), "got `str` at `highest_hz`"),
+        (lambda: with_front_end(tilt=3), "no setting `tilt`"),
     ],
 )
 def test_other_files_get_a_clear_refusal(cli, tmp_path, content, message):

@@ -3,10 +3,11 @@
 import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from typing import Any, ClassVar
 
 from insulscope._util.arrays import Floats
+from insulscope._util.decoding import DecodingError, decode
 from insulscope.sensors import Sensor, StreamFormat
 from insulscope.windows import Windows
 
@@ -62,12 +63,9 @@ class FrontEnd(ABC):
 
 def front_end_from_json(stored: Mapping[str, Any]) -> FrontEnd:
     """Undo FrontEnd.to_json. Raise KeyError, TypeError or ValueError for anything else."""
-    settings = {name: _frozen(value) for name, value in stored.items()}
-    module, name = _KINDS[settings.pop("kind")]
-    settings["sensor"] = Sensor(settings["sensor"])
-    front_end: FrontEnd = getattr(importlib.import_module(f"{__name__}.{module}"), name)(**settings)
-    return front_end
-
-
-def _frozen(value: Any) -> Any:
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+    module, name = _KINDS[stored["kind"]]
+    kind: type[FrontEnd] = getattr(importlib.import_module(f"{__name__}.{module}"), name)
+    # Ignoring a setting would give the network other features than it was trained on.
+    if unknown := stored.keys() - {"kind", *(each.name for each in fields(kind))}:
+        raise DecodingError(f"the front end has no setting `{min(unknown)}`")
+    return decode(stored, kind)

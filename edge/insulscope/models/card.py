@@ -1,8 +1,9 @@
 """All that a model file says about itself: how to run it, where it came from, and how it scored."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from insulscope._util.decoding import decode
 from insulscope.frontends import FrontEnd, front_end_from_json
 from insulscope.models.unfamiliar import UnfamiliarGate
 from insulscope.sensors import Sensor
@@ -86,15 +87,6 @@ class Card:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Card":
-        """Undo `to_json`."""
-        data, gate = stored["data"], stored["gate"]
-        parts = {name: Part(**data[name]) for name in ("training", "held_out")}
-        checks = (Check(**each | {"labels": tuple(each["labels"])}) for each in stored["checks"])
-        fields: dict[str, Any] = {
-            "front_end": front_end_from_json(stored["front_end"]),
-            "checks": tuple(checks),
-            "gate": gate and UnfamiliarGate(**gate),
-            "data": Origin(**data | parts),
-            "scores": {name: Score(**score) for name, score in stored["scores"].items()},
-        }
-        return cls(**stored | fields)
+        """Undo `to_json`, or raise KeyError, TypeError or ValueError."""
+        # The front end's class depends on its `kind`.
+        return replace(decode(stored, cls), front_end=front_end_from_json(stored["front_end"]))

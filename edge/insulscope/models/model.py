@@ -7,6 +7,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from insulscope._util.arrays import Floats
+from insulscope._util.decoding import DecodingError
 from insulscope.errors import UserError
 from insulscope.frontends import Extractor
 from insulscope.models import container
@@ -39,6 +40,8 @@ class Model:
             trial = self.ballots(np.zeros((1, *self.card.front_end.feature_shape), np.float32))
             if self._network.output_shape[0] < self._columns[len(trial) - 1].stop:
                 raise ValueError("too few outputs")
+        except DecodingError as error:
+            raise UserError(f"{name} {container.DAMAGED} In its card: {error}.") from None
         except (AttributeError, LookupError, RuntimeError, TypeError, ValueError):
             raise UserError(f"{name} {container.DAMAGED}") from None
 

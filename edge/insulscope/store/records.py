@@ -8,6 +8,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
+from insulscope._util.decoding import decode
 from insulscope.sensors import Sensor, StreamFormat
 from insulscope.summary.headline import binding_findings, headline_of
 from insulscope.voting import Finding
@@ -67,7 +68,7 @@ class Reading:
     measurements: dict[str, float | None]
     mains_hz: float | None = None
     # The site's limits that were exceeded: `peak` and `rms`.
-    alarms: Sequence[str] = ()
+    alarms: tuple[str, ...] = ()
     # The microphone or DAQ.
     device: str = ""
     # Each model's name and the SHA-256 of its file.
@@ -104,13 +105,14 @@ class Inspection:
     # Its identity in every copy of the folder: a measurement number, or a recording's hash.
     key: str
     asset: Asset
-    readings: Sequence[Reading]
+    readings: tuple[Reading, ...]
     # With its offset from UTC.
     time: datetime
     clock_trusted: bool
     # The name of the Pi. Each reading names its own device.
     probe: str = ""
-    distance_m: float | None = None
+    # The handheld gives whole metres, which stay an int.
+    distance_m: int | float | None = None
     weather: str | None = None
     # What the crew found to be the source, if it is not the insulator.
     other_source: str | None = None
@@ -138,15 +140,5 @@ class Inspection:
 
     @classmethod
     def from_json(cls, text: str) -> "Inspection":
-        """Undo `to_json`."""
-        stored = json.loads(text)
-        for reading in stored["readings"]:
-            stream = reading["stream"]
-            reading["stream"] = StreamFormat(**stream | {"sensor": Sensor(stream["sensor"])})
-            reading["alarms"] = tuple(reading["alarms"])
-        parts = {
-            "asset": Asset(**stored["asset"]),
-            "readings": tuple(Reading(**reading) for reading in stored["readings"]),
-            "time": datetime.fromisoformat(stored["time"]),
-        }
-        return cls(**stored | parts)
+        """Undo `to_json`, or raise ValueError."""
+        return decode(json.loads(text), cls)

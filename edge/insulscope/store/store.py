@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
 
+from insulscope.errors import UserError
 from insulscope.store.database import Database
 from insulscope.store.evidence import Evidence, Signal
 from insulscope.store.history import in_order, visits
@@ -53,8 +54,10 @@ class Store:
         with self.database.transaction():
             [(last,)] = self.database.run("SELECT coalesce(max(number), 0) FROM inspections")
             origin = self.database.get("origin")
-            record = replace(inspection, readings=readings, origin=origin, sequence=last + 1)
+            record = replace(inspection, readings=tuple(readings), origin=origin, sequence=last + 1)
             row = record.key, origin, record.sequence, record.asset.name, record.to_json()
+            # One record that cannot be read back would stop every report of this folder.
+            self._decode(record.key, row[-1])
             is_new = overwrite or not self.find(record.key)
             if is_new:
                 self.database.run("REPLACE INTO inspections VALUES (NULL, ?, ?, ?, ?, ?)", *row)
@@ -100,5 +103,14 @@ class Store:
         return self.database.run("SELECT time, key, target, label FROM labels")
 
     def _select(self, where: str, *values: str) -> list[Inspection]:
-        rows = self.database.run(f"SELECT record FROM inspections {where} ORDER BY number", *values)
-        return [Inspection.from_json(record) for (record,) in rows]
+        query = f"SELECT key, record FROM inspections {where} ORDER BY number"
+        return [self._decode(*row) for row in self.database.run(query, *values)]
+
+    def _decode(self, key: str, record: str) -> Inspection:
+        try:
+            return Inspection.from_json(record)
+        except ValueError as error:
+            raise UserError(
+                f"{self.database.path}: the record {key!r} is not valid ({error}). "
+                "If another program changed it, undo that or restore a copy of the folder."
+            ) from None
