@@ -145,7 +145,7 @@ def test_a_dataset_of_subfolders_stays_one_and_no_name_is_used_twice(tmp_path):
             destination = DatasetWriter(tmp_path, Sensor.ULTRASOUND, None, ["label=corona"])
             path = destination.new_path(scene.stream)
         write_recording(path, scene.stream, scene.blocks(0.1))
-    destination.enter(path)
+    destination.add_to_manifest(path)
     assert load_dataset(tmp_path).values("label") == ["corona"] * 3
     with pytest.raises(UserError, match="subfolders"):
         DatasetWriter(tmp_path, Sensor.ULTRASOUND, "7", ["label=corona"])

@@ -12,7 +12,7 @@ from insulscope.recordings import ReadOptions, open_recording
 from insulscope.summary import Summary, summarise
 from insulscope.windows.windowing import batch_samples
 
-# Work is reckoned in bytes of sound. Opening a file and setting up costs about this many.
+# Work is counted in bytes of sound. Opening a file and setting up costs about this many.
 _FILE_COST_BYTES = 500_000
 # Less work than this is over before the workers have started.
 _PARALLEL_BYTES = 100_000_000
@@ -47,7 +47,7 @@ def inspect_file(path: Path, request: Request, *, show_progress: bool = False) -
 def inspect_files(
     sources: Sequence[tuple[Path, ReadOptions]], request: Request
 ) -> Iterator[tuple[Path, Summary | str]]:
-    """Read each file its own way. Yield its summary, in order, or why it has none."""
+    """Yield each file's summary, in order, or why it has none. Each has its own options."""
     paths = [path for path, _ in sources]
     jobs = [(path, replace(request, reading=reading)) for path, reading in sources]
     if not paths:

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from insulscope.errors import UserError, complain, explain
 from insulscope.inspection.batch import Request, inspect_files
-from insulscope.inspection.provenance import Provenance, provenances
+from insulscope.inspection.provenance import Provenance, find_provenances
 from insulscope.models import models_for
 from insulscope.recordings import open_recording
 from insulscope.recordings.fingerprint import fingerprint
 from insulscope.store.building import build_inspection, build_reading, why_model_does_not_fit
 from insulscope.store.store import Store
-from insulscope.store.text import one_line, when
+from insulscope.store.text import one_line, time_text
 from insulscope.summary import Summary
 
 _BLOCK_SAMPLES = 1 << 18
@@ -23,7 +23,7 @@ def save_files(arguments: Namespace, request: Request) -> Iterator[tuple[Path, S
     """Yield what `inspect_files` does, and say on standard error how each file was saved."""
     names = ("asset", "date", "distance", "weather")
     given = {name: getattr(arguments, name) or "" for name in names}
-    sources = provenances(
+    sources = find_provenances(
         arguments.paths, request.reading, given, arguments.manifest, arguments.save
     )
     outcomes = inspect_files([(source.path, source.options) for source in sources], request)
@@ -38,10 +38,12 @@ def save_files(arguments: Namespace, request: Request) -> Iterator[tuple[Path, S
             yield path, outcome
 
 
-def _save(store: Store, source: Provenance, summary: Summary, request: Request, again: bool) -> str:
+def _save(
+    store: Store, source: Provenance, summary: Summary, request: Request, overwrite: bool
+) -> str:
     key = f"file-{fingerprint(source.path, source.options)[:32]}"
-    if not again and (saved := store.find(key)):
-        return f"saved before, as {saved.asset.name} on {when(saved)}; --replace saves it anew"
+    if not overwrite and (saved := store.find(key)):
+        return f"saved before, as {saved.asset.name} on {time_text(saved)}; --replace saves it anew"
     recording = open_recording(source.path, source.options)
     models = models_for(recording.stream, request.models)
     for model in models:
@@ -62,6 +64,6 @@ def _save(store: Store, source: Provenance, summary: Summary, request: Request, 
         settings={"mains_hz": request.mains_hz, **asdict(source.options)},
         file=source.path.name.encode(errors="replace").decode(),
     )
-    store.save(record, [lambda: recording.blocks(_BLOCK_SAMPLES)], overwrite=again)
+    store.save(record, [lambda: recording.blocks(_BLOCK_SAMPLES)], overwrite=overwrite)
     inferred = f" ({'; '.join(source.inferred)})" if source.inferred else ""
-    return f"saved as {source.asset.name} on {when(record)}{inferred}"
+    return f"saved as {source.asset.name} on {time_text(record)}{inferred}"

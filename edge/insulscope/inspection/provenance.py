@@ -19,7 +19,7 @@ from insulscope.recordings.manifests import (
 )
 from insulscope.store.dates import date_in_name, parse_date
 from insulscope.store.records import Asset
-from insulscope.store.routes import COLUMNS, asset_in, quantity
+from insulscope.store.routes import COLUMNS, parse_asset, parse_quantity
 from insulscope.tables.columns import match_columns, refuse_misspellings, report_unused
 from insulscope_handheld.vocabulary import WEATHERS
 
@@ -49,7 +49,7 @@ class Provenance:
     inferred: list[str]
 
 
-def provenances(
+def find_provenances(
     paths: Sequence[Path],
     options: ReadOptions,
     given: Mapping[str, str],
@@ -147,10 +147,10 @@ def _provenance(
     return Provenance(
         path,
         options,
-        asset_in(cells, where),
+        parse_asset(cells, where),
         time,
         is_time_trusted,
-        quantity(cells["distance"], "m", _FARTHEST_M, f"{where}, distance"),
+        parse_quantity(cells["distance"], "m", _FARTHEST_M, f"{where}, distance"),
         cells["weather"].lower() or None,
         cells["device"],
         inferred,

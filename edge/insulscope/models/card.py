@@ -1,4 +1,4 @@
-"""All that a model file says about itself: how to run it, where it came from, and how it scored."""
+"""The model card: how to run a model, what it was trained on, and how it scored."""
 
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -13,7 +13,7 @@ HASH_DIGITS = 12
 
 
 @dataclass(frozen=True)
-class Part:
+class PartSize:
     """The size of the training part or the held-out part."""
 
     specimens: int
@@ -22,15 +22,15 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Origin:
+class TrainingData:
     """The data that a model was made from."""
 
     dataset: str
     simulated: bool
     # How the held-out part was chosen.
     split: str
-    training: Part
-    held_out: Part
+    training: PartSize
+    held_out: PartSize
     # The values that training saw in any columns named `material`, `units` and `kv`.
     conditions: dict[str, list[str]]
     # The first HASH_DIGITS of each training recording's fingerprint.
@@ -45,7 +45,7 @@ class Score:
     float_accuracy: float
     int8_accuracy: float
     unfamiliar: float
-    # The votes that lean to a label, but confirm nothing.
+    # The votes whose probability is too low to count towards a confirmation.
     unsure: float
     # The share of confirmed windows that show a wrong label. None if nothing was confirmed.
     confirmed_wrong: float | None
@@ -61,9 +61,9 @@ class Card:
     front_end: FrontEnd
     checks: tuple[Check, ...]
     gate: UnfamiliarGate | None
-    data: Origin
+    data: TrainingData
     scores: dict[str, Score]
-    # The step of quantization that passed, and how the network was trained.
+    # The quantization method that passed the accuracy gate, and how the network was trained.
     quantization: str
     settings: dict[str, Any]
     # A value an epoch: `loss` and `accuracy`, and the same with `val_` for the held-out part.

@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 import numpy as np
 
-from insulscope.models.card import Part, Score
+from insulscope.models.card import PartSize, Score
 from insulscope.models.container import FORMAT_VERSION
 from insulscope.models.model import Model
 from insulscope.sensors import StreamFormat
@@ -87,7 +87,7 @@ def seconds_per_window(model: Model) -> float:
     return min(times_s)
 
 
-def _part_text(part: Part) -> str:
+def _part_text(part: PartSize) -> str:
     return ", ".join(
         f"{count:,} {name if count != 1 else name[:-1]}" for name, count in asdict(part).items()
     )

@@ -74,7 +74,7 @@ class Model:
         """Return each target's votes on the features of some windows."""
         outputs = self._network(self.card.front_end.encode(features))
         gate = self.card.gate
-        familiar = gate.admits(features, outputs).tolist() if gate else [True]
+        familiar = gate.is_familiar(features, outputs).tolist() if gate else [True]
         ballots = []
         for check, columns in zip(self.card.checks, self._columns, strict=True):
             probabilities = outputs[:, columns]

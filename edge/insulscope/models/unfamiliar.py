@@ -10,7 +10,7 @@ from insulscope._util.arrays import Flags, Floats
 
 @dataclass(frozen=True)
 class UnfamiliarGate:
-    """Turns away features that lie far from training's, and those the network calls strange."""
+    """Rejects windows far from the training data, or like the synthetic negatives."""
 
     # A factor analysis of the training features.
     means: list[float]
@@ -19,7 +19,8 @@ class UnfamiliarGate:
     own_variances: list[float]
     # The largest familiar squared Mahalanobis distance.
     distance_limit: float
-    # The largest familiar value of the network's last output, if it was taught strangers.
+    # The largest familiar value of the network's last output, which scores synthetic negatives.
+    # None if training had none. Model files store it under this name.
     stranger_limit: float | None = None
     # For leakage, the lowest and highest familiar level, which is the first feature.
     level_limits: list[float] | None = None
@@ -38,7 +39,7 @@ class UnfamiliarGate:
         distances: Floats = np.add.reduce(white, axis=1)
         return distances
 
-    def admits(self, features: Floats, outputs: Floats) -> Flags:
+    def is_familiar(self, features: Floats, outputs: Floats) -> Flags:
         """Tell which windows are familiar, given the network's outputs for them."""
         familiar = self.distances(features) <= self.distance_limit
         if self.stranger_limit is not None:

@@ -64,7 +64,7 @@ def _role(column: Trace, *, may_lead: bool, has_clock: bool) -> str:
 
 
 def _is_steady(values: Doubles) -> bool:
-    """Tell a clock, which may stall or now and then restart, from a signal's staircase."""
+    """Tell whether the values rise as times do, allowing for stalls and a few restarts."""
     steps = np.diff(values)
     return bool(np.count_nonzero(steps < 0) <= np.count_nonzero(steps > 0) // 100)
 
@@ -84,5 +84,5 @@ def _seconds(clock: Trace) -> Iterator[Doubles]:
 
 
 def _unnamed_unit_s(first: float) -> float:
-    """Times are in seconds, unless they are so large that they must count less since 1970."""
+    """Return the unit of unnamed times: seconds, or a smaller one for large epoch times."""
     return next((unit_s for unit_s in (1e-9, 1e-6, 1e-3) if 1e9 < first * unit_s < 1e10), 1.0)

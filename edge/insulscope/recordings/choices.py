@@ -1,4 +1,4 @@
-"""Settles the channel, the sensor and the unit, or says which option would."""
+"""Chooses a file's channel, sensor and unit, or names the option that is needed."""
 
 import numpy as np
 
@@ -115,7 +115,7 @@ def _is_whole_numbers(trace: Trace) -> bool:
 
 
 def milliamperes_per_unit(trace: Trace, options: ReadOptions) -> float:
-    """Return what a leakage channel's numbers are worth, once --scale has been applied."""
+    """Return the factor from a leakage channel's numbers to milliamperes, after --scale."""
     if trace.stated_factor and options.scale is None and _is_whole_numbers(trace):
         raise UserError(
             f"its samples are whole numbers and it states {trace.stated_factor!r}, so they may be "

@@ -1,4 +1,4 @@
-"""Finds the recordings among whatever else people keep in their folders."""
+"""Finds the recordings in folders, and skips other files."""
 
 import os
 import re

@@ -43,7 +43,7 @@ def read_traces(path: Path) -> list[Trace]:
 
 
 @contextmanager
-def blaming(path: Path) -> Iterator[None]:
+def errors_naming(path: Path) -> Iterator[None]:
     """Turn whatever goes wrong in reading into an error that starts with the file's path."""
     try:
         yield

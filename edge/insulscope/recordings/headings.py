@@ -110,7 +110,7 @@ def _facts(rows: Rows) -> list[tuple[str, str]]:
             facts += [(cells[0], f"{cells[1]} {cells[2]}")] * (not is_unit_key(cells[0]))
         else:
             facts += pairwise(cells[:2])
-        # In `Rate: 250,000 Hz` the comma parts no cells.
+        # In `Rate: 250,000 Hz` the comma separates no cells.
         for cell in re.sub(r"(?<=\d)\n(?=\d)", ",", "\n".join(cells)).split("\n"):
             if pair := re.fullmatch(r"([^:=]+)[:=](.+)", cell):
                 facts.append((pair[1], pair[2].strip()))

@@ -186,7 +186,7 @@ def _separator(lines: list[str]) -> str:
 
     present = [s for s in SEPARATORS if 2 * sum(s in line for line in lines) > len(lines)]
     shares = {separator: share for separator in present if (share := share_of_values(separator))}
-    # Commas also split decimals and spaces split comments, so the others get a head start.
+    # Commas also split decimals and spaces split comments, so the others are preferred.
     return max(shares, key=lambda s: shares[s] + 0.45 * (s not in ", "), default=",")
 
 
@@ -210,7 +210,7 @@ def _first_sample_row(rows: Rows, body: dict[int, Kind], values: list[int]) -> i
         if kinds.get(left) is Kind.TEXT and body[left] is not Kind.TEXT and not has_side:
             return False
         if kinds.get(values[0], Kind.EMPTY) not in (body[values[0]], Kind.EMPTY):
-            # A slip in the first row must not make a header of it.
+            # A typing error in the first row must not make a header of it.
             others = "".join(row[values[0] + 1 :])
             return bool(
                 re.search(r"\d[.,]\d", row[values[0]]) and re.fullmatch(r"[-+\d.,eE]+", others)

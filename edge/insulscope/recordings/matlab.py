@@ -57,7 +57,7 @@ def _read_hdf5(path: Path) -> list[Trace]:
     variables, texts = [], {}
 
     def visit(name: str, node: Any) -> None:
-        # MATLAB keeps its own affairs under `#`, and never refers to other files.
+        # MATLAB keeps its internal data under `#`, and never refers to other files.
         if name.startswith("#") or not isinstance(node, h5py.Dataset):
             return
         if node.external or node.is_virtual or "MATLAB_empty" in node.attrs:

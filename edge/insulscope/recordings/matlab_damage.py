@@ -1,4 +1,4 @@
-"""Vets a version 5 to 7 MATLAB file, since scipy's C code trusts it and can crash."""
+"""Validates a version 5 to 7 MATLAB file, since scipy's C code trusts it and can crash."""
 
 import math
 import struct

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from insulscope._util.arrays import Floats
 from insulscope.errors import UserError
 from insulscope.recordings.choices import choose_channel, choose_sensor, milliamperes_per_unit
-from insulscope.recordings.formats import blaming, read_traces
+from insulscope.recordings.formats import errors_naming, read_traces
 from insulscope.recordings.timing import Timing, measure, unstamped_tail
 from insulscope.recordings.traces import Chunks, ReadOptions, Trace
 from insulscope.sensors import Sensor, StreamFormat
@@ -55,7 +55,7 @@ class RecordingFile:
         """Yield fresh arrays of that length, but for the last. Missing samples are NaN."""
         left, filled = self.samples, 0
         block = np.empty(min(block_samples, left), np.float32)
-        with blaming(self.path):
+        with errors_naming(self.path):
             for piece in self._pieces():
                 while len(piece) and left:
                     count = min(len(piece), len(block) - filled)
@@ -105,7 +105,7 @@ def _samples(trace: Trace) -> int:
 def open_recording(path: Path, options: ReadOptions = _NO_OPTIONS) -> RecordingFile:
     """Open the one channel to judge, or raise a UserError that says which option is needed."""
     path = Path(path)
-    with blaming(path):
+    with errors_naming(path):
         trace = choose_channel(read_traces(path), options)
         if not trace.samples:
             raise UserError("it holds no samples. Record it again.")
@@ -145,7 +145,7 @@ def open_recording(path: Path, options: ReadOptions = _NO_OPTIONS) -> RecordingF
 def describe(path: Path, options: ReadOptions = _NO_OPTIONS) -> list[ChannelInfo]:
     """Return every channel, or the one that the options name."""
     path, measure_once = Path(path), cache(measure)
-    with blaming(path):
+    with errors_naming(path):
         traces = read_traces(path)
         channels = []
         for trace in traces if options.channel is None else [choose_channel(traces, options)]:

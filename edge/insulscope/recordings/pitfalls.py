@@ -1,4 +1,4 @@
-"""Spots the ways of saving text that would give wrong samples, or a baffling message."""
+"""Detects text layouts that would give wrong samples, or an unclear error."""
 
 import re
 from itertools import groupby, zip_longest
@@ -51,7 +51,7 @@ def refuse_rows_in_one_cell(late: Rows) -> None:
 
 
 def refuse_misleading_columns(samples: Rows, values: list[int]) -> None:
-    """Refuse thousands that look like decimals, a changing unit, and channels that take turns."""
+    """Refuse thousands that look like decimals, a changing unit, and interleaved channels."""
     if len(samples) < _LEAST_ROWS:
         return
     columns = list(zip_longest(*filter(any, samples), fillvalue=""))

@@ -1,4 +1,4 @@
-"""Parses a text file's rows of samples. Whatever it cannot account for is an error."""
+"""Parses a text file's rows of samples. A row that it cannot explain is an error."""
 
 import io
 import re
@@ -112,7 +112,7 @@ class RowParser:
     def _check_cells(self, frame: Any, values: dict[int, Doubles], is_row: Flags) -> None:
         for at, kind in self._layout.kinds.items():
             if kind is not Kind.EMPTY and at != self._layout.lead:
-                # OVERLOAD is a missing sample, but 1.2.3 is a slip.
+                # OVERLOAD is a missing sample, but 1.2.3 is a typing error.
                 for line, cell in words_in(frame[at], values[at]).items():
                     if is_row[line - frame.index[0]] and re.search(r"\d", cell):
                         raise misread(line, cell)

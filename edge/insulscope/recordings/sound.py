@@ -1,4 +1,4 @@
-"""Sound files, through libsndfile, and the comment that makes ours describe themselves."""
+"""Sound files, through libsndfile, and the comment that holds our files' metadata."""
 
 import os
 import re
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from insulscope.errors import UserError
 from insulscope.recordings.traces import CHUNK_SAMPLES, Trace
-from insulscope.recordings.wav_header import MendedFile, MendedHeader, mended_header
+from insulscope.recordings.wav_header import RepairedFile, RepairedHeader, repaired_header
 from insulscope.sensors import Sensor, StreamFormat
 
 _COMMENT_VERSION = 1
@@ -40,7 +40,7 @@ def comment_for(stream: StreamFormat) -> str:
 
 def read_sound(path: Path) -> list[Trace]:
     """Return a sound file's channels."""
-    header = mended_header(path)
+    header = repaired_header(path)
     with _opened(path, header) as sound:
         fields = _fields(sound.comment)
         channels, header_rate_hz, subtype = sound.channels, sound.samplerate, sound.subtype
@@ -86,7 +86,7 @@ def _fields(comment: str) -> dict[str, str]:
 
 
 def _chunks(
-    path: Path, header: MendedHeader | None, channel: int, dtype: str, frames: int
+    path: Path, header: RepairedHeader | None, channel: int, dtype: str, frames: int
 ) -> Iterator[NDArray[Any]]:
     with _opened(path, header) as sound:
         buffer = np.empty((min(2 * CHUNK_SAMPLES, frames), sound.channels), dtype)
@@ -96,9 +96,9 @@ def _chunks(
 
 
 @contextmanager
-def _opened(path: Path, header: MendedHeader | None) -> Iterator[Any]:
+def _opened(path: Path, header: RepairedHeader | None) -> Iterator[Any]:
     with ExitStack() as stack:
-        source = stack.enter_context(MendedFile(path, header)) if header else _native(path)
+        source = stack.enter_context(RepairedFile(path, header)) if header else _native(path)
         try:
             yield stack.enter_context(_Sequential(source))
         except soundfile.LibsndfileError as error:
@@ -107,12 +107,12 @@ def _opened(path: Path, header: MendedHeader | None) -> Iterator[Any]:
 
 
 def _native(path: Path) -> Path | bytes:
-    """soundfile cannot encode a name that is not UTF-8, as old archives leave on Linux."""
+    """Return the path in a form that soundfile takes, even if the name is not UTF-8."""
     return path if os.name == "nt" else os.fsencode(path)
 
 
 class _Sequential(soundfile.SoundFile):  # type: ignore[misc]
-    """Spares each read the seeks round it, which cost time and fail at the end of a cut FLAC."""
+    """Reads without seeking, which costs time and fails at the end of a truncated FLAC."""
 
     def seekable(self) -> bool:
         return False

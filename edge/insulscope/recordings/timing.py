@@ -35,7 +35,7 @@ def simplest(value: float, tolerance: float) -> float:
 
 
 def measure(times: Chunks, stated_rate_hz: float | None) -> Timing:
-    """Return the timing of a column of seconds. A stated rate stands if the stamps bear it out."""
+    """Return the timing of a column of seconds. A stated rate is kept if the stamps agree."""
     if even := _plainly_even(times):
         return Timing(_rate_hz(*even, stated_rate_hz))
     interval_s, rows_seen, seconds_seen, steps_seen, longest_s = 0.0, 0, 0.0, 0, 0.0

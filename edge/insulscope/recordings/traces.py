@@ -1,4 +1,4 @@
-"""What every format's reader hands over, and what the user adds to it."""
+"""The channel that every format's reader returns, and the user's options for reading it."""
 
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
@@ -20,7 +20,7 @@ Chunks = Callable[[], Iterator[NDArray[Any]]]
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """What the user says about a file."""
+    """The user's options for reading a file. None leaves the choice to the file."""
 
     sensor: Sensor | None = None
     rate_hz: float | None = None

@@ -1,4 +1,4 @@
-"""Named arrays, as NumPy and MATLAB save them: long ones are samples, and short ones facts."""
+"""Named arrays, as NumPy and MATLAB save them: long ones are samples, short ones metadata."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Mends, in memory, the WAV headers whose sizes would make libsndfile lose samples."""
+"""Repairs, in memory, the WAV headers whose sizes would make libsndfile lose samples."""
 
 import io
 import re
@@ -15,14 +15,14 @@ _SEARCHED_BYTES = 1 << 20
 _STRAY_BYTES = 512
 
 
-class MendedHeader(NamedTuple):
+class RepairedHeader(NamedTuple):
     """What to read in place of a file's first bytes."""
 
     content: bytes
     replaced_bytes: int
 
 
-def mended_header(path: Path) -> MendedHeader | None:
+def repaired_header(path: Path) -> RepairedHeader | None:
     """Return a header that leads to all the samples, or None if the file's own does."""
     with path.open("rb") as file:
         top = file.read(36)
@@ -37,11 +37,11 @@ def mended_header(path: Path) -> MendedHeader | None:
         rest = file.seek(0, io.SEEK_END) - start
         file.seek(start + min(size, rest))
         if rest - size <= (_STRAY_BYTES if size else 0) or _CHUNK_NAME.match(file.read(5)):
-            return None if len(header) == start else MendedHeader(header, start)
+            return None if len(header) == start else RepairedHeader(header, start)
     if rest >= 256**size_bytes:
         raise UserError("it is over the 4 GB that a WAV header can count. Save it as RF64 or FLAC.")
     true_size = rest.to_bytes(size_bytes, "little")
-    return MendedHeader(header[:size_at] + true_size + header[size_at + size_bytes :], start)
+    return RepairedHeader(header[:size_at] + true_size + header[size_at + size_bytes :], start)
 
 
 def _by_sizes(file: BinaryIO) -> tuple[bytes, int] | None:
@@ -71,10 +71,10 @@ def _by_names(file: BinaryIO) -> tuple[bytes, int]:
     return b"RIFF" + top[4:12] + top[format_at:format_end] + data[0], data.end()
 
 
-class MendedFile(io.RawIOBase):
+class RepairedFile(io.RawIOBase):
     """A file that reads as though it had another header."""
 
-    def __init__(self, path: Path, header: MendedHeader) -> None:
+    def __init__(self, path: Path, header: RepairedHeader) -> None:
         self._file = io.FileIO(path)
         self._header = header.content
         self._shift = header.replaced_bytes - len(header.content)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from insulscope.report.levels import StructureComparison, Structures, level_db, rise
-from insulscope.report.rules import NO_ACTION, Facts, Rule
+from insulscope.report.rules import NO_ACTION, Rule, RuleInputs
 from insulscope.store.archive import Archive
 from insulscope.store.history import Visit
 from insulscope.store.patrol import Route
@@ -102,7 +102,7 @@ def _supersedes(record: Inspection, reading: Reading) -> bool:
     return not is_undated and not reading.failed and reading.headline.kind != UNFAMILIAR
 
 
-def _facts(asset: Asset, record: Inspection, reading: Reading, earlier: list[Visit]) -> Facts:
+def _facts(asset: Asset, record: Inspection, reading: Reading, earlier: list[Visit]) -> RuleInputs:
     kind, found = reading.headline.kind, set()
     if record.other_source_of(reading) and kind != INVALID:
         # Sound from another source never counts against the insulator, whatever the rules say.
@@ -118,7 +118,7 @@ def _facts(asset: Asset, record: Inspection, reading: Reading, earlier: list[Vis
     if _was_found_before(reading, earlier):
         states.add("repeated" if states & {FINDING, INTERMITTENT} else "earlier finding")
     words = {"found": found, "weather": {record.weather or ""}, "material": {asset.material}}
-    return Facts(states, words, reading.measurements | {"kv": asset.kv})
+    return RuleInputs(states, words, reading.measurements | {"kv": asset.kv})
 
 
 def _was_found_before(reading: Reading, earlier: list[Visit]) -> bool:

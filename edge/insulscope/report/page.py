@@ -16,7 +16,7 @@ from insulscope.report.levels import conditions
 from insulscope.report.rules import Rule
 from insulscope.store.archive import Archive
 from insulscope.store.labels import label_text
-from insulscope.store.text import build, when
+from insulscope.store.text import construction_text, time_text
 
 TITLE = "Insulator inspection report"
 _USUAL_ACTIONS = ("replace", "wash", "revisit")
@@ -71,8 +71,8 @@ def to_html(
         on_map=on_map,
         map=sketch.sketch([asset for asset, _, _ in on_map]),
         map_size=(sketch.WIDTH, sketch.HEIGHT),
-        when=when,
-        build=build,
+        time_text=time_text,
+        construction_text=construction_text,
         label_text=label_text,
         conditions=conditions,
     )

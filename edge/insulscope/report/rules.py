@@ -20,7 +20,7 @@ _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": ope
 
 
 @dataclass(frozen=True)
-class Facts:
+class RuleInputs:
     """What rules can ask about one reading."""
 
     states: set[str]
@@ -36,32 +36,32 @@ class Rule:
     when: str
     action: str
     why: str
-    tests: tuple[Callable[[Facts], bool], ...] = ()
+    conditions: tuple[Callable[[RuleInputs], bool], ...] = ()
 
-    def fits(self, facts: Facts) -> bool:
+    def fits(self, facts: RuleInputs) -> bool:
         """Tell whether every one of its conditions holds."""
-        return all(test(facts) for test in self.tests)
+        return all(test(facts) for test in self.conditions)
 
 
 def read_rules(path: Path) -> list[Rule]:
-    """Return the table's rules, then two that catch the rest, so that no edit hides a finding."""
+    """Return the table's rules and two default ones, so that no result is left without one."""
     rules: list[Rule] = []
     for row in read_rows(path, dict.fromkeys(("when", "action", "why"), ()), ("when", "action")):
         where, when = f"{path}, row {row.line}", " ".join(row.cells["when"].lower().split())
         if not (action := row.cells["action"].lower()):
             raise UserError(f"{where}: 'action' is empty. Name one, or write {NO_ACTION}.")
-        tests = tuple(_test(part.strip(), where) for part in when.split("&"))
-        rules.append(Rule(len(rules) + 1, when, action, row.cells["why"], tests))
+        conditions = tuple(_parse_condition(part.strip(), where) for part in when.split("&"))
+        rules.append(Rule(len(rules) + 1, when, action, row.cells["why"], conditions))
     return [
         *rules,
-        Rule(len(rules) + 1, NOTHING, NO_ACTION, CAUTION, (_test(NOTHING, ""),)),
+        Rule(len(rules) + 1, NOTHING, NO_ACTION, CAUTION, (_parse_condition(NOTHING, ""),)),
         Rule(len(rules) + 2, "anything else", "review", "No other rule covers this result."),
     ]
 
 
-def _test(condition: str, where: str) -> Callable[[Facts], bool]:
+def _parse_condition(condition: str, where: str) -> Callable[[RuleInputs], bool]:
     if condition.startswith("not "):
-        opposite = _test(condition.removeprefix("not "), where)
+        opposite = _parse_condition(condition.removeprefix("not "), where)
         return lambda facts: not opposite(facts)
     if condition in _STATES:
         return lambda facts: condition in facts.states
@@ -78,6 +78,6 @@ def _test(condition: str, where: str) -> Callable[[Facts], bool]:
     )
 
 
-def _compare(name: str, sign: str, limit: float, facts: Facts) -> bool:
+def _compare(name: str, sign: str, limit: float, facts: RuleInputs) -> bool:
     value = facts.numbers.get(name)
     return value is not None and _COMPARISONS[sign](value, limit)

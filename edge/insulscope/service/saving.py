@@ -51,7 +51,7 @@ class Saver:
         self._busy = True
         if isinstance(held, Measurement) and not held.fits(save):
             held = "That is not what the Pi measured. Measure again."
-        # Reckoned back from now, in case the clock has been set right since.
+        # Counted back from now, in case the clock has been set right since.
         now, trusted = datetime.now().astimezone(), bool(clock_synchronised())
 
         def commit(store: Store) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from insulscope.errors import UserError
-from insulscope.settings.checking import build, path_from
+from insulscope.settings.checking import from_table, path_from
 from insulscope.settings.schema import (
     VERSION,
     Alarms,
@@ -59,7 +59,7 @@ def load_settings(path: Path | None = None) -> Settings:
     path = path or SYSTEM_PATH
     folder = path.absolute().parent
     try:
-        settings = build(Settings, _read(path), folder)
+        settings = from_table(Settings, _read(path), folder)
     except OSError as error:
         raise UserError(f"Cannot read the settings {path}: {error.strerror}.") from None
     except UserError as error:

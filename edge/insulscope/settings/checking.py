@@ -18,8 +18,8 @@ _NUMBER_START = re.compile(r"\s*[-+]?\d+(\.\d+)?(?![\d,.])")
 _TRUE_WORDS = ("true", "yes", "on", "1")
 
 
-def build(kind: type[Table], table: dict[str, Any], folder: Path, prefix: str = "") -> Table:
-    """Return the table as that class, with paths that start from the folder."""
+def from_table(kind: type[Table], table: dict[str, Any], folder: Path, prefix: str = "") -> Table:
+    """Return the TOML table as that class, with paths that start from the folder."""
     hints = get_type_hints(kind, include_extras=True)
     for key in table:
         if key not in hints:
@@ -54,8 +54,8 @@ def _value(hint: Any, value: Any, folder: Path, key: str) -> Any:
         hint = get_args(hint)[0]
     if dataclasses.is_dataclass(hint) and isinstance(hint, type):
         if not isinstance(value, dict):
-            raise _refusal(key, value, f"It is a table: write [{key}] on a line of its own.")
-        return build(hint, value, folder, f"{key}.")
+            raise _bad_value(key, value, f"It is a table: write [{key}] on a line of its own.")
+        return from_table(hint, value, folder, f"{key}.")
     if get_origin(hint) is Literal:
         return _choice(get_args(hint), value, key)
     if get_origin(hint) is Annotated:
@@ -66,11 +66,11 @@ def _value(hint: Any, value: Any, folder: Path, key: str) -> Any:
     if hint is bool:
         if not isinstance(value, bool):
             meant = _shown(str(value).lower() in _TRUE_WORDS)
-            raise _refusal(key, value, f"Write true or false, unquoted. Did you mean {meant}?")
+            raise _bad_value(key, value, f"Write true or false, unquoted. Did you mean {meant}?")
         return value
     text = _text(value, key)
     if hint is Path and not text:
-        raise _refusal(key, value, "Give a path, or leave the line out.")
+        raise _bad_value(key, value, "Give a path, or leave the line out.")
     return path_from(folder, text) if hint is Path else text
 
 
@@ -82,9 +82,9 @@ def path_from(folder: Path, text: str) -> Path:
 
 def _text(value: Any, key: str) -> str:
     if not isinstance(value, str):
-        raise _refusal(key, value, "It is text: put it in quotation marks.")
+        raise _bad_value(key, value, "It is text: put it in quotation marks.")
     if re.search(r"[\x00-\x1f]", value):
-        raise _refusal(key, value, "In double quotes \\ starts a code: use / or single quotes.")
+        raise _bad_value(key, value, "In double quotes \\ starts a code: use / or single quotes.")
     return value.strip()
 
 
@@ -99,8 +99,8 @@ def _choice(choices: tuple[Any, ...], value: Any, key: str) -> Any:
         by_text = {str(choice): choice for choice in choices}
         meant = by_text.get(nearest(str(value), by_text) or "")
     if meant is None:
-        raise _refusal(key, value, f"Choose from {_listed(choices)}, or leave the line out.")
-    raise _refusal(key, value, f"Did you mean {_shown(meant)}? There is {_listed(choices)}.")
+        raise _bad_value(key, value, f"Choose from {_listed(choices)}, or leave the line out.")
+    raise _bad_value(key, value, f"Did you mean {_shown(meant)}? There is {_listed(choices)}.")
 
 
 def _number(kind: type, limits: Within, value: Any, key: str) -> Any:
@@ -109,11 +109,11 @@ def _number(kind: type, limits: Within, value: Any, key: str) -> Any:
         start = _NUMBER_START.match(value) if isinstance(value, str) else None
         plain = start and limits.low <= float(start[0]) <= limits.high
         guess = f" Did you mean {start[0].strip()}?" if start and plain else ""
-        raise _refusal(key, value, f"Write a number {span}, with no quotes or unit.{guess}")
+        raise _bad_value(key, value, f"Write a number {span}, with no quotes or unit.{guess}")
     allowed = min(max(value, limits.low), limits.high)
     allowed = round(allowed) if kind is int else allowed
     if allowed != value:
-        raise _refusal(key, value, f"It goes {span}, and the nearest is {allowed:.10g}.")
+        raise _bad_value(key, value, f"It goes {span}, and the nearest is {allowed:.10g}.")
     return kind(value)
 
 
@@ -121,7 +121,7 @@ def _is_number(value: Any) -> bool:
     return type(value) is int or (type(value) is float and math.isfinite(value))
 
 
-def _refusal(key: str, value: Any, fix: str) -> UserError:
+def _bad_value(key: str, value: Any, fix: str) -> UserError:
     return UserError(f"{key} cannot be {_shown(value)[:60]}. {fix}")
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from insulscope.store.evidence import Evidence
-from insulscope.store.history import Timed, Visit, in_order, visits
+from insulscope.store.history import TimedInspection, Visit, in_order, visits
 from insulscope.store.patrol import Route
 from insulscope.store.records import Asset, Inspection
 from insulscope.store.store import Store
@@ -14,7 +14,7 @@ from insulscope.store.store import Store
 
 @dataclass(frozen=True)
 class Archive:
-    """Real and simulated inspections are never in one history."""
+    """The merged content of the folders. Real and simulated histories are kept apart."""
 
     folders: list[Path]
     # Each asset's visits, oldest first, by its name and whether they are simulated.
@@ -50,14 +50,14 @@ def read_archive(folders: Iterable[Path]) -> Archive:
             for route in reversed(store.patrol.routes()):
                 skipped = route.skipped | routes.get(route.id, route).skipped
                 routes[route.id] = replace(route, skipped=skipped)
-    timed: dict[tuple[str, bool], list[Timed]] = defaultdict(list)
+    timed: dict[tuple[str, bool], list[TimedInspection]] = defaultdict(list)
     assets: dict[str, Asset] = {}
     for time, each in in_order(records.values()):
         timed[each.asset.name, each.simulated].append((time, each))
-        _learn(assets, each.asset)
+        _merge_asset(assets, each.asset)
     for route in routes.values():
         for asset in route.assets:
-            _learn(assets, asset)
+            _merge_asset(assets, asset)
     latest = {(key, target): label for _, key, target, label in sorted(log)}
     labels: dict[str, dict[str, str]] = {}
     for (key, target), label in latest.items():
@@ -67,7 +67,7 @@ def read_archive(folders: Iterable[Path]) -> Archive:
     return Archive(folders, histories, list(routes.values()), assets, labels)
 
 
-def _learn(assets: dict[str, Asset], asset: Asset) -> None:
+def _merge_asset(assets: dict[str, Asset], asset: Asset) -> None:
     if (known := assets.setdefault(asset.name, asset)) != asset:
         given = {name: value for name, value in vars(asset).items() if value not in ("", None)}
         assets[asset.name] = replace(known, **given)

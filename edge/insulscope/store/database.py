@@ -40,14 +40,14 @@ class Database:
         elif not self.path.is_file():
             raise UserError(f"{folder} is not a data folder: it has no {FILE_NAME}.")
         # On a read-only disk SQLite cannot make the files that share a log between processes.
-        frozen = not os.access(folder, os.W_OK) and not Path(f"{self.path}-wal").exists()
-        with self._explained():
+        read_only = not os.access(folder, os.W_OK) and not Path(f"{self.path}-wal").exists()
+        with self._as_user_errors():
             self._connection = sqlite3.connect(
-                f"{self.path.resolve().as_uri()}?immutable=1" if frozen else self.path,
+                f"{self.path.resolve().as_uri()}?immutable=1" if read_only else self.path,
                 timeout=_BUSY_S,
                 isolation_level=None,
                 check_same_thread=False,
-                uri=frozen,
+                uri=read_only,
             )
         try:
             self._prepare()
@@ -56,19 +56,19 @@ class Database:
             raise
 
     def close(self) -> None:
-        """Let go of the file."""
+        """Close the connection."""
         with self._lock:
             self._connection.close()
 
     def run(self, statement: str, *values: object) -> list[Any]:
         """Run one statement and return its rows."""
-        with self._lock, self._explained():
+        with self._lock, self._as_user_errors():
             return self._connection.execute(statement, values).fetchall()
 
     @contextmanager
     def transaction(self, *, write: bool = True) -> Iterator[None]:
-        """Make the statements within see one state, and take effect together or not at all."""
-        with self._lock, self._explained():
+        """Run the statements within as one transaction, or as part of the one that is open."""
+        with self._lock, self._as_user_errors():
             if self._connection.in_transaction:
                 yield
                 return
@@ -77,16 +77,16 @@ class Database:
                 yield
 
     def get(self, name: str) -> Any:
-        """Return a value of this folder's own state, or None."""
+        """Return a value from the `state` table, or None."""
         rows = self.run("SELECT value FROM state WHERE name = ?", name)
         return json.loads(rows[0][0]) if rows else None
 
     def put(self, name: str, value: object) -> None:
-        """Keep a value of this folder's own state."""
+        """Store a JSON value in the `state` table."""
         self.run("INSERT OR REPLACE INTO state VALUES (?, ?)", name, json.dumps(value))
 
     def image(self) -> bytes:
-        """Return the file as it would be with everything committed so far."""
+        """Return a consistent copy of the database file, with all that is committed."""
         with self.transaction(write=False):
             return self._connection.serialize()
 
@@ -116,7 +116,7 @@ class Database:
                 self.run(f"PRAGMA user_version = {VERSION}")
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _as_user_errors(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.OperationalError as error:

@@ -20,7 +20,7 @@ _Clip = tuple[Inspection, Reading, dict[str, str]]
 
 
 @dataclass(frozen=True)
-class Exported:
+class ExportResult:
     """What went into a dataset."""
 
     sensor: Sensor
@@ -33,18 +33,18 @@ class Exported:
 
 def export_dataset(
     archive: Archive, folder: Path, sensor: Sensor | None, targets: Sequence[str]
-) -> Exported:
+) -> ExportResult:
     """Write one sensor's labelled clips and their manifest into a new or empty folder."""
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise UserError(f"{folder} is in use, and nothing is overwritten. Name a new folder.")
-    clips = _labelled(archive, sensor)
+    clips = _labelled_clips(archive, sensor)
     simulated = all(record.simulated for record, _, _ in clips)
     given = (labels for record, _, labels in clips if record.simulated == simulated)
     targets = [each.lower() for each in targets] or sorted(set[str]().union(*given))
     kept: dict[str, _Clip] = {}
     left_out: Counter[str] = Counter()
     for clip in clips:
-        cause = _objection(archive, clip, targets, simulated)
+        cause = _why_left_out(archive, clip, targets, simulated)
         if cause or kept.setdefault(clip[1].evidence, clip) is not clip:
             left_out[cause or "the same signal as another"] += 1
     if not kept:
@@ -58,10 +58,10 @@ def export_dataset(
         if folder.exists():
             folder.rmdir()
         staging.rename(folder)
-    return Exported(clips[0][1].stream.sensor, targets, len(kept), simulated, left_out)
+    return ExportResult(clips[0][1].stream.sensor, targets, len(kept), simulated, left_out)
 
 
-def _labelled(archive: Archive, sensor: Sensor | None) -> list[_Clip]:
+def _labelled_clips(archive: Archive, sensor: Sensor | None) -> list[_Clip]:
     clips = [
         (record, reading, archive.labels[record.key])
         for history in archive.histories.values()
@@ -81,7 +81,7 @@ def _labelled(archive: Archive, sensor: Sensor | None) -> list[_Clip]:
     return clips
 
 
-def _objection(archive: Archive, clip: _Clip, targets: list[str], simulated: bool) -> str | None:
+def _why_left_out(archive: Archive, clip: _Clip, targets: list[str], simulated: bool) -> str | None:
     record, reading, labels = clip
     if record.simulated != simulated:
         return "simulated"

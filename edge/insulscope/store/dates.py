@@ -1,4 +1,4 @@
-"""Dates as people type them, and as recorders put them in file names."""
+"""Parses dates that people type, and those that recorders put in file names."""
 
 import re
 from datetime import datetime, timedelta

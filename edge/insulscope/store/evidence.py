@@ -41,7 +41,7 @@ class Evidence:
         return set(filter(_NAME.fullmatch, map(Path.as_posix, found)))
 
     def keep(self, stream: StreamFormat, signal: Signal) -> tuple[str, int]:
-        """Put a signal on the disk. Return its name, or "" if it is empty, and its length."""
+        """Write a signal to the disk. Return its name, or "" if it is empty, and its length."""
         blocks = signal if callable(signal) else lambda: [signal]
         with self._draft() as draft:
             try:
@@ -60,7 +60,7 @@ class Evidence:
         return name, samples
 
     def receive(self, name: str, chunks: Iterable[bytes]) -> bool:
-        """Keep another folder's file, unless its content shows that it is damaged."""
+        """Store a file from another data folder. Return False if its hash is not its name."""
         with self._draft() as draft:
             with draft.open("wb") as file:
                 file.writelines(chunks)
@@ -70,7 +70,7 @@ class Evidence:
         return intact
 
     def is_whole(self, name: str) -> bool:
-        """Tell whether the file is here, just as it was kept."""
+        """Tell whether the file exists and its hash matches its name."""
         path = self.path(name)
         return path.is_file() and _name_of(path, path.suffix) == name
 

@@ -11,7 +11,7 @@ from insulscope_handheld.headlines import KINDS
 SHIFT = timedelta(hours=12)
 
 # An inspection with the best guess at when it was made.
-Timed = tuple[datetime, Inspection]
+TimedInspection = tuple[datetime, Inspection]
 
 
 @dataclass
@@ -22,7 +22,7 @@ class Visit:
     inspections: list[Inspection]
 
     def readings(self) -> list[tuple[Inspection, Reading]]:
-        """Return its readings, latest first, less failed attempts that a better one replaced."""
+        """Return its readings, latest first, without failed attempts that were then repeated."""
         pairs = [(each, reading) for each in self.inspections[::-1] for reading in each.readings]
         made = {reading.is_sound for _, reading in pairs if not reading.failed}
         return [pair for pair in pairs if not pair[1].failed or pair[1].is_sound not in made]
@@ -38,9 +38,9 @@ class Visit:
         return reading.headline.title + (f" ({source})" if source else "")
 
 
-def in_order(inspections: Iterable[Inspection]) -> list[Timed]:
+def in_order(inspections: Iterable[Inspection]) -> list[TimedInspection]:
     """Return them oldest first. One probe's own keep their sequence, whatever its clock said."""
-    timed: list[Timed] = []
+    timed: list[TimedInspection] = []
     live: dict[str, list[Inspection]] = defaultdict(list)
     for each in inspections:
         if each.file:
@@ -54,7 +54,7 @@ def in_order(inspections: Iterable[Inspection]) -> list[Timed]:
 
 
 def _rising_times(records: list[Inspection]) -> list[datetime]:
-    """Hold each doubtful time between the trusted ones on either side."""
+    """Return the times in sequence, with each untrusted one clamped between its neighbours."""
     times, ceiling = [], None
     for each in reversed(records):
         if each.clock_trusted:
@@ -66,13 +66,13 @@ def _rising_times(records: list[Inspection]) -> list[datetime]:
     return times
 
 
-def visits(timed: Iterable[Timed]) -> list[Visit]:
+def visits(timed: Iterable[TimedInspection]) -> list[Visit]:
     """Group one asset's ordered inspections."""
     found: list[Visit] = []
     for time, each in timed:
         if found and time - found[-1].start < SHIFT:
             last = found[-1].inspections[-1]
-            # A Pi with no clock sleeps through months, so only its route tells visits apart.
+            # An unset clock stops while the Pi is off, so only the route tells its visits apart.
             if each.route == last.route or (each.clock_trusted and last.clock_trusted):
                 found[-1].inspections.append(each)
                 continue

@@ -39,7 +39,7 @@ class Place:
 
 
 class Patrol:
-    """Every change is committed at once, so the route resumes after a battery swap."""
+    """Tracks the crew on the route. Each change is committed, so it survives a battery swap."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -96,7 +96,7 @@ class Patrol:
         return self.move("unplanned")
 
     def move(self, action: str, seen: Place | None = None) -> Place:
-        """Obey `next`, `previous`, `skip` or `unplanned`, and return the new place.
+        """Apply `next`, `previous`, `skip` or `unplanned`, and return the new place.
 
         If another route was loaded since the crew saw `seen`, only take them to its start.
         """
@@ -113,7 +113,7 @@ class Patrol:
             return self.place()
 
     def set_conditions(self, distance_m: int | None, weather: str | None) -> None:
-        """Keep these for this asset and the later ones."""
+        """Store the distance and weather, for this asset and the later ones."""
         self._database.put("conditions", (distance_m, weather))
 
     def inspected(self, route: str, asset: str) -> bool:

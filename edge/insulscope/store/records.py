@@ -16,7 +16,7 @@ from insulscope_handheld.headlines import INCONCLUSIVE, INVALID, Headline
 
 
 def asset_name(typed: str) -> str:
-    """Return the name as it is stored: an accent typed in either of Unicode's ways is one name."""
+    """Return the name as it is stored: stripped, and in Unicode's composed form (NFC)."""
     return unicodedata.normalize("NFC", typed).replace("\r\n", "\n").strip()
 
 
@@ -79,17 +79,17 @@ class Reading:
 
     @property
     def binding_findings(self) -> dict[str, Finding]:
-        """The findings that count: a simulated model has no say on a real insulator."""
+        """The findings that count: a simulated model's do not, on a real insulator."""
         return binding_findings(self.findings, self.stream.simulated)
 
     @property
     def is_sound(self) -> bool:
-        """Whether it came through the air."""
+        """Whether its sensor is acoustic."""
         return self.stream.sensor is not Sensor.LEAKAGE
 
     @property
     def failed(self) -> bool:
-        """Whether it says nothing either way."""
+        """Whether it is invalid or inconclusive."""
         return self.headline.kind in (INVALID, INCONCLUSIVE)
 
     @cached_property
@@ -131,7 +131,7 @@ class Inspection:
         return any(reading.stream.simulated for reading in self.readings)
 
     def other_source_of(self, reading: Reading) -> str | None:
-        """Return the crew's mark if it bears on this reading: a lamp explains no leakage."""
+        """Return the other source that the crew named. It applies to sound, not to leakage."""
         return self.other_source if reading.is_sound else None
 
     def to_json(self) -> str:

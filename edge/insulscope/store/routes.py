@@ -32,7 +32,7 @@ def read_route(path: Path) -> list[Asset]:
     """Return the assets in the file's order, or raise UserError."""
     assets, lines = [], dict[str, int]()
     for row in read_rows(path, COLUMNS, required=("asset",)):
-        asset = asset_in(row.cells, f"{path}, row {row.line}")
+        asset = parse_asset(row.cells, f"{path}, row {row.line}")
         if (first := lines.setdefault(asset.name, row.line)) != row.line:
             raise UserError(
                 f"{path}: rows {first} and {row.line} both name {asset.name!r}. Give each "
@@ -42,7 +42,7 @@ def read_route(path: Path) -> list[Asset]:
     return assets
 
 
-def asset_in(cells: Mapping[str, str], where: str) -> Asset:
+def parse_asset(cells: Mapping[str, str], where: str) -> Asset:
     """Return the asset that a row with every one of COLUMNS describes."""
     if not cells["asset"]:
         raise UserError(f"{where}: 'asset' is empty. Name it, or remove the row.")
@@ -50,7 +50,7 @@ def asset_in(cells: Mapping[str, str], where: str) -> Asset:
     longitude = _degrees(cells["longitude"], "ew", 180, f"{where}, longitude")
     if (latitude is None) != (longitude is None):
         raise UserError(f"{where}: give both latitude and longitude, or neither.")
-    units = quantity(cells["units"], "", _MOST_UNITS, f"{where}, units")
+    units = parse_quantity(cells["units"], "", _MOST_UNITS, f"{where}, units")
     if units and not units.is_integer():
         raise UserError(f"{where}, units: {units:g} is not a whole number of insulator units.")
     return Asset(
@@ -61,12 +61,12 @@ def asset_in(cells: Mapping[str, str], where: str) -> Asset:
         longitude=longitude,
         material="" if cells["material"].lower() in _NOT_GIVEN else cells["material"].lower(),
         units=int(units) if units else None,
-        kv=quantity(cells["kv"], "kV", _HIGHEST_KV, f"{where}, kv"),
+        kv=parse_quantity(cells["kv"], "kV", _HIGHEST_KV, f"{where}, kv"),
         notes=cells["notes"],
     )
 
 
-def quantity(text: str, unit: str, highest: float, where: str) -> float | None:
+def parse_quantity(text: str, unit: str, highest: float, where: str) -> float | None:
     """Return a positive number that may be followed by its unit, or None if none is given."""
     if text.lower() in _NOT_GIVEN:
         return None

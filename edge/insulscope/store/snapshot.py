@@ -33,7 +33,7 @@ _MERGE = (
 
 
 @dataclass(frozen=True)
-class Received:
+class CopyResult:
     """What a copy added."""
 
     inspections: int
@@ -56,7 +56,7 @@ def send(source: Store, stream: IO[bytes], have: Collection[str] = ()) -> None:
         archive.addfile(member, io.BytesIO(image))
 
 
-def receive(stream: IO[bytes], target: Store) -> Received:
+def receive(stream: IO[bytes], target: Store) -> CopyResult:
     """Add what `send` wrote. Nothing that the target holds, such as its labels, is lost."""
     files = 0
     try:
@@ -66,7 +66,7 @@ def receive(stream: IO[bytes], target: Store) -> Received:
                 if content and member.name == FILE_NAME:
                     added = _merge(content, target)
                     missing = _named_evidence(target) - target.evidence.names()
-                    return Received(added, files, sorted(missing))
+                    return CopyResult(added, files, sorted(missing))
                 if content:
                     files += target.evidence.receive(member.name, _chunks(content))
     except tarfile.TarError:
@@ -74,8 +74,8 @@ def receive(stream: IO[bytes], target: Store) -> Received:
     raise UserError(f"The copy into {target.folder} was cut short. Run it again to finish it.")
 
 
-def copy(source: Store, target: Store) -> Received:
-    """Do both ends on one machine."""
+def copy(source: Store, target: Store) -> CopyResult:
+    """Copy one data folder into another on the same machine."""
     with tempfile.TemporaryFile(dir=target.folder) as stream:
         send(source, stream, target.evidence.names())
         stream.seek(0)

@@ -68,24 +68,24 @@ class Store:
         return self._select("") if asset is None else self._select("WHERE asset = ?", asset)
 
     def last_result(self, asset: str, *, simulated: bool = False) -> str:
-        """Return the last visit's headline, or "". Real and simulated visits never mix."""
+        """Return the last visit's headline, or "". Only real, or only simulated, visits count."""
         records = [each for each in self.inspections(asset) if each.simulated == simulated]
         return visits(in_order(records))[-1].result() if records else ""
 
     def baseline(self, device: str) -> Any:
-        """Return what was kept for that microphone, or None."""
+        """Return that microphone's baseline for the probe check, or None."""
         return self.database.get(f"baseline {device}")
 
     def set_baseline(self, device: str, baseline: object) -> None:
-        """Keep anything that JSON can hold."""
+        """Store that microphone's baseline, which may be any JSON value."""
         self.database.put(f"baseline {device}", baseline)
 
     def probe_checks(self) -> dict[str, Any]:
-        """Return what was kept of each microphone's latest check."""
+        """Return the result of each microphone's latest probe check."""
         return self.database.get("probe checks") or {}
 
     def set_probe_check(self, device: str, outcome: object) -> None:
-        """Keep anything that JSON can hold."""
+        """Store the result of that microphone's latest probe check, as any JSON value."""
         with self.database.transaction():
             self.database.put("probe checks", self.probe_checks() | {device: outcome})
 

@@ -1,4 +1,4 @@
-"""What is stored, as text for terminals and spreadsheets."""
+"""Formats stored records as text for terminals and spreadsheets."""
 
 import csv
 import io
@@ -36,15 +36,15 @@ def as_csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> str:
     return text.getvalue()
 
 
-def when(inspection: Inspection) -> str:
-    """Return its local time, with a question mark if that is in doubt."""
+def time_text(inspection: Inspection) -> str:
+    """Return the inspection's local time, with a question mark if that is in doubt."""
     is_day = inspection.time.time() == time()
     text = inspection.time.strftime("%Y-%m-%d" if is_day else "%Y-%m-%d %H:%M")
     return text if inspection.clock_trusted else f"{text}?"
 
 
-def build(asset: Asset) -> str:
-    """Return such as `porcelain, 2 units, 22 kV`."""
+def construction_text(asset: Asset) -> str:
+    """Return the asset's construction, such as `porcelain, 2 units, 22 kV`."""
     units = f"{asset.units} unit{'s' * (asset.units > 1)}" if asset.units else ""
     return ", ".join(filter(None, (asset.material, units, f"{asset.kv:g} kV" if asset.kv else "")))
 
@@ -55,14 +55,15 @@ def route_text(store: Store) -> str:
     if not route:
         return f"{store.folder} has no route. Load one with: insulscope route FILE"
     states = dict.fromkeys(route.skipped, "skipped")
-    # A real inspection has the last word.
+    # Real inspections come last, so that they overrule simulated ones.
     for each in sorted(store.inspections(), key=lambda each: not each.simulated):
         if each.route == route.id:
             states[each.asset.name] = "SIMULATED" if each.simulated else "inspected"
     lines = [f"{route.name}: at {route.position} of {len(route.assets)}"]
     for position, asset in enumerate(route.assets, 1):
         place = "" if asset.latitude is None else f"{asset.latitude:.6f} {asset.longitude:.6f}"
-        facts = asset.name, asset.structure, asset.phase, build(asset), place, asset.notes
+        built = construction_text(asset)
+        facts = asset.name, asset.structure, asset.phase, built, place, asset.notes
         mark = ">" if position == route.position else " "
         state = states.get(asset.name, "to do")
         lines.append(f"{mark}{position:4}  {state:9}  {' | '.join(filter(None, facts))}")

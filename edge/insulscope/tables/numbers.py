@@ -1,4 +1,4 @@
-"""Numbers as people type them."""
+"""Parses numbers typed with a decimal point or comma, and perhaps thousands separators."""
 
 import math
 import re
@@ -13,7 +13,7 @@ _ONE_GROUP = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 
 
 def to_number(text: str, decimal_mark: str = ".") -> float | None:
-    """Return the number, or None if the text is none or could be two.
+    """Return the number, or None if the text is not one or is ambiguous.
 
     1,234 or 1.234 counts only if its mark is in `decimal_mark`.
     """

@@ -87,7 +87,7 @@ def _text_lines(path: Path, known: set[str]) -> _Lines:
         # Line by line, so that a title's stray quotation mark cannot swallow the header.
         rows = [row for n, line in _filled(lines) for row in split([line], separator, first_line=n)]
         (matches, width), start = _header(rows, known)
-        # Spaces part columns only where nothing else finds a known one.
+        # Spaces separate columns only where nothing else finds a known one.
         headers[separator] = (matches > 0, separator != " ", matches, width), start
     separator = max(headers, key=lambda separator: headers[separator][0])
     start = headers[separator][1]

@@ -1,4 +1,4 @@
-"""Bytes to lines, and lines to cells: shared by tables and by recordings saved as text."""
+"""Decodes text and splits it into cells, for tables and for recordings saved as text."""
 
 import csv
 import locale

@@ -1,4 +1,4 @@
-"""What a dataset's design cannot show, in plain words for every report."""
+"""Warns of flaws in a dataset's design: too few specimens, and confounded columns."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from insulscope.recordings.manifests import KNOWN_TARGETS
 from insulscope_host.datasets.dataset import Dataset
 from insulscope_host.datasets.names import DESIGN_COLUMNS, listing
-from insulscope_host.datasets.splits import lone_labels
+from insulscope_host.datasets.splits import single_specimen_labels
 from insulscope_host.datasets.targets import Target
 
 NO_SPECIMENS = (
@@ -20,7 +20,7 @@ def cautions(dataset: Dataset, targets: Sequence[Target]) -> list[str]:
     """Return a sentence for each reason to doubt that a score would hold on the next insulator."""
     found = [] if dataset.names_specimens else [NO_SPECIMENS]
     for target in targets:
-        if lone := lone_labels(dataset, target):
+        if lone := single_specimen_labels(dataset, target):
             found.append(
                 f"Too few specimens: '{target.name}' has only one for {listing(lone)}. "
                 "Nothing here can show that such a label is recognised on another insulator."

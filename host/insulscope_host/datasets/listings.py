@@ -1,4 +1,4 @@
-"""What a dataset's folder says it holds, from its manifest or from its subfolders' names."""
+"""Lists a dataset's recordings and labels, from its manifest or its subfolders' names."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +10,7 @@ from insulscope_host.datasets import names
 
 
 @dataclass(frozen=True)
-class Listing:
+class UnopenedEntry:
     """A recording that has not been opened yet. The fields are as in Entry."""
 
     path: Path
@@ -21,14 +21,16 @@ class Listing:
     columns: dict[str, str]
 
 
-def list_folders(folder: Path, options: ReadOptions) -> list[Listing]:
+def list_folders(folder: Path, options: ReadOptions) -> list[UnopenedEntry]:
     """List the recordings under each subfolder, with its name as their label."""
     listings, loose = [], []
     for path in find_recordings([folder]):
         relative = path.relative_to(folder)
         if len(relative.parts) > 1:
             label = {"label": names.plain(relative.parts[0])}
-            listings.append(Listing(path, options, relative.as_posix(), str(path), None, label))
+            listings.append(
+                UnopenedEntry(path, options, relative.as_posix(), str(path), None, label)
+            )
         else:
             loose.append(path.name)
     if not listings:
@@ -41,7 +43,7 @@ def list_folders(folder: Path, options: ReadOptions) -> list[Listing]:
     return listings
 
 
-def list_manifest(path: Path, options: ReadOptions) -> list[Listing]:
+def list_manifest(path: Path, options: ReadOptions) -> list[UnopenedEntry]:
     """List a manifest's rows. A row's own reading options come before the command's."""
     manifest = read_manifest(path)
     manifest.require_files()
@@ -53,7 +55,7 @@ def list_manifest(path: Path, options: ReadOptions) -> list[Listing]:
     for row in manifest.rows:
         name, channel = row.cells["file"].strip('"').replace("\\", "/"), row.cells.get("channel")
         listings.append(
-            Listing(
+            UnopenedEntry(
                 path=row.path(),
                 options=row.options(options),
                 name=f"{name}, channel {channel}" if channel else name,

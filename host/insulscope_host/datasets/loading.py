@@ -12,7 +12,7 @@ from insulscope.recordings.fingerprint import fingerprint
 from insulscope.recordings.manifests import find_manifest
 from insulscope.sensors import Sensor
 from insulscope_host.datasets.dataset import Dataset, Entry
-from insulscope_host.datasets.listings import Listing, list_folders, list_manifest
+from insulscope_host.datasets.listings import UnopenedEntry, list_folders, list_manifest
 from insulscope_host.datasets.targets import labels_in
 
 _NO_OPTIONS = ReadOptions()
@@ -61,7 +61,7 @@ def load_dataset(
     return dataset
 
 
-def _open(listing: Listing) -> Entry:
+def _open(listing: UnopenedEntry) -> Entry:
     try:
         recording = open_recording(listing.path, listing.options)
         digest = fingerprint(listing.path, listing.options)

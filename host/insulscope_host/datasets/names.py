@@ -25,7 +25,7 @@ def plain(text: str) -> str:
     return re.sub(r"^(-?\d+)[.,]0$", r"\1", spelling)
 
 
-def bare(label: str) -> str:
+def without_punctuation(label: str) -> str:
     """Return a label without the punctuation that people type in several ways."""
     return re.sub(r"(?<=[^\W\d])[ _-]+(?=\w)|[.,;]+$", "", label)
 

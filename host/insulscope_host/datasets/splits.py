@@ -1,4 +1,4 @@
-"""Splits for scoring: by specimen, which is honest, and by window, which is the papers' way."""
+"""Splits for scoring: by specimen, to test unseen insulators, or by window, as the papers do."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ class Split:
     test: Ints
 
 
-def lone_labels(dataset: Dataset, target: Target) -> list[str]:
+def single_specimen_labels(dataset: Dataset, target: Target) -> list[str]:
     """Return the labels that only one specimen has. No split by specimen can test them."""
     specimens, truth = np.array(dataset.specimens), target.truth(dataset)
     return [
@@ -42,27 +42,29 @@ def specimen_folds(
     # (label of any target, entry)
     holds = np.array([truth == label for truth in truths.T for label in np.unique(truth)])
 
-    def spares_every_label(tested: Flags) -> bool:
+    def leaves_every_label_to_train(tested: Flags) -> bool:
         return bool((holds & ~tested).any(axis=1).all())
 
-    free = [name for name in np.unique(specimens) if spares_every_label(specimens == name)]
+    free = [name for name in np.unique(specimens) if leaves_every_label_to_train(specimens == name)]
     testable = np.isin(specimens, free)
-    groups = _deal(specimens[testable], truths[testable], folds, seed)
+    groups = _assign_folds(specimens[testable], truths[testable], folds, seed)
     splits = []
     while groups:
-        tested, put_off = np.zeros(len(specimens), bool), []
+        tested, deferred = np.zeros(len(specimens), bool), []
         for name in groups.pop(0):
-            if spares_every_label(tested | (specimens == name)):
+            if leaves_every_label_to_train(tested | (specimens == name)):
                 tested |= specimens == name
             else:
-                put_off.append(name)
+                deferred.append(name)
         splits.append(Split(np.flatnonzero(~tested), np.flatnonzero(tested)))
-        groups += [put_off] if put_off else []
+        groups += [deferred] if deferred else []
     return splits
 
 
-def _deal(specimens: NDArray[np.str_], truths: Ints, folds: int, seed: int) -> list[list[str]]:
-    """Share the specimens among the folds, so that each has a like mix of labels."""
+def _assign_folds(
+    specimens: NDArray[np.str_], truths: Ints, folds: int, seed: int
+) -> list[list[str]]:
+    """Assign the specimens to folds, stratified by their labels."""
     count = len(set(specimens))
     if count < 2:
         return [list(specimens[:1])] if count else []
@@ -83,7 +85,7 @@ def _deal(specimens: NDArray[np.str_], truths: Ints, folds: int, seed: int) -> l
 def window_split(classes: ArrayLike, train_share: float = 0.8, seed: int = 0) -> Split:
     """Return the papers' protocol: each class's windows are shuffled, then split.
 
-    Every recording lands on both sides, so the score may show only that it is recognised.
+    Every recording is both trained and tested on, so the score is optimistic.
     """
     classes = np.asarray(classes)
     is_tested = np.zeros(len(classes), bool)

@@ -20,7 +20,7 @@ _PLACEHOLDERS = ("?", "n/a", "#n/a", "nan", "null")
 
 @dataclass(frozen=True)
 class Target:
-    """One question to learn. The normal label, if there is one, comes first."""
+    """One column to learn. The normal label, if there is one, comes first."""
 
     name: str
     labels: tuple[str, ...]
@@ -42,7 +42,7 @@ def choose_targets(
 
 
 def labels_in(dataset: Dataset, column: str) -> list[str]:
-    """Return the labels that a column holds, or raise UserError if a recording's is in doubt."""
+    """Return the labels that a column holds, or raise UserError for an empty or misspelt one."""
     spellings: dict[str, str] = {}
     for entry in dataset.entries:
         if not (label := entry.value(column)):
@@ -51,7 +51,7 @@ def labels_in(dataset: Dataset, column: str) -> list[str]:
             raise UserError(
                 f"{entry.place}: '{column}' is '{label}'. Fill it in or remove the row."
             )
-        if (first := spellings.setdefault(names.bare(label), label)) != label:
+        if (first := spellings.setdefault(names.without_punctuation(label), label)) != label:
             raise UserError(f"{entry.place}: is '{label}' the same as '{first}'? Spell it one way.")
     return sorted(set(dataset.values(column)))
 
@@ -98,9 +98,12 @@ def _parse_normal(text: str, columns: list[str]) -> tuple[str, str]:
 
 
 def _default_normal(labels: Sequence[str]) -> str | None:
-    spellings = {names.bare(label): label for label in labels}
+    spellings = {names.without_punctuation(label): label for label in labels}
     return next(
-        filter(None, (spellings.get(names.bare(word)) for word in names.NORMAL_LABELS)), None
+        filter(
+            None, (spellings.get(names.without_punctuation(word)) for word in names.NORMAL_LABELS)
+        ),
+        None,
     )
 
 

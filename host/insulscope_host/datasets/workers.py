@@ -1,4 +1,4 @@
-"""Works through a dataset's recordings."""
+"""Runs a function on each recording of a dataset, in parallel when that is quicker."""
 
 from collections.abc import Callable, Iterator
 from typing import TypeVar

@@ -17,7 +17,7 @@ from insulscope_host.architectures.base import TrainingOptions
 from insulscope_host.datasets import Dataset, Target
 from insulscope_host.datasets.cautions import cautions
 from insulscope_host.datasets.names import listing
-from insulscope_host.datasets.splits import lone_labels, specimen_folds
+from insulscope_host.datasets.splits import single_specimen_labels, specimen_folds
 from insulscope_host.datasets.workers import valid_windows
 from insulscope_host.evaluation.assessment import (
     TargetAssessment,
@@ -198,7 +198,7 @@ def _specimen_splits(
     for value, members in groups.items() if BY_SPECIMEN in plan.protocols else ():
         subset, indices = dataset.subset(members), np.array(members)
         # A specimen that one target cannot spare may still be tested on another.
-        apart = any(lone_labels(subset, target) for target in targets)
+        apart = any(single_specimen_labels(subset, target) for target in targets)
         for some in [(target,) for target in targets] if apart else [targets]:
             folds = specimen_folds(subset, some, plan.folds, plan.options.seed)
             splits += [

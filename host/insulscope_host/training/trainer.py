@@ -9,7 +9,7 @@ from sklearn.metrics import recall_score
 from insulscope._util.arrays import Flags, Floats, Ints
 from insulscope.errors import UserError
 from insulscope.frontends import FrontEnd
-from insulscope.models.card import HASH_DIGITS, Card, Origin, Part, Score
+from insulscope.models.card import HASH_DIGITS, Card, PartSize, Score, TrainingData
 from insulscope.models.confidence import confident_votes
 from insulscope.models.model import output_columns
 from insulscope.models.runtime import Int8Network
@@ -83,7 +83,7 @@ def train_model(
         gate = fit_gate(architecture.sensor, taught.features, tested.features, strangeness)
         for index, (target, span) in enumerate(zip(targets, columns, strict=True)):
             votes[:, index] = confident_votes(outputs[:, span], target.normal)
-        votes[~gate.admits(tested.features, outputs)] = UNFAMILIAR
+        votes[~gate.is_familiar(tested.features, outputs)] = UNFAMILIAR
 
     checks, scores = [], {}
     for target, its_votes in zip(targets, votes.T, strict=True):
@@ -178,13 +178,13 @@ def _count(
     return fixed_count(stretches, labels, least, "set by the architecture")
 
 
-def _origin(features: FeatureSet, training: Flags, held_out: Flags, split: str) -> Origin:
-    def part(rows: Flags) -> tuple[Dataset, Part]:
+def _origin(features: FeatureSet, training: Flags, held_out: Flags, split: str) -> TrainingData:
+    def part(rows: Flags) -> tuple[Dataset, PartSize]:
         subset = features.dataset.subset(np.unique(features.recording[rows]).tolist())
-        return subset, Part(len(set(subset.specimens)), len(subset.entries), int(rows.sum()))
+        return subset, PartSize(len(set(subset.specimens)), len(subset.entries), int(rows.sum()))
 
     (seen, taught), (_, tested) = part(training), part(held_out)
-    return Origin(
+    return TrainingData(
         dataset=seen.folder.resolve().name,
         simulated=features.dataset.simulated,
         split=split,

@@ -40,14 +40,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from insulscope.store import Store
     from insulscope.store.archive import read_archive
-    from insulscope.store.labels import labelling, read_labellings, visit_line, visits_of
+    from insulscope.store.labels import check_labels, read_label_table, visit_line, visits_of
     from insulscope.store.text import one_line
 
     archive = read_archive([arguments.folder])
-    given = read_labellings(archive, arguments.table) if arguments.table else []
+    given = read_label_table(archive, arguments.table) if arguments.table else []
     if arguments.labels:
         labels = dict(map(_target_and_label, arguments.labels))
-        given.append(labelling(archive, arguments.asset, arguments.visit, labels))
+        given.append(check_labels(archive, arguments.asset, arguments.visit, labels))
     if given:
         with Store(arguments.folder) as store, store.database.transaction():
             for visit, labels in given:

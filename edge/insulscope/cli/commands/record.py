@@ -48,22 +48,22 @@ def run(arguments: argparse.Namespace) -> int:
         raise UserError(f"Record {sensor.window_s:g} s or more: {sensor} is judged on no less.")
     destination = DatasetWriter(arguments.out, sensor, arguments.specimen, arguments.label)
     with open_source(settings.inputs[0], settings.mains_hz) as source:
-        take = Capture(source, seconds)
-        bytes_per_s = take.stream.rate_hz * (4 if sensor is Sensor.LEAKAGE else 2)
+        capture = Capture(source, seconds)
+        bytes_per_s = capture.stream.rate_hz * (4 if sensor is Sensor.LEAKAGE else 2)
         room_s = min(free_bytes(arguments.out) - DISK_FULL_BYTES, 4e9) / bytes_per_s
         if seconds > room_s:
             raise UserError(
                 f"The disk, or a WAV's 4 GB, holds only {max(room_s, 0):,.0f} s. Record less."
             )
-        path = destination.new_path(take.stream)
-        write_recording(path, take.stream, take.blocks())
-    destination.enter(path)
-    rate = f"{take.stream.rate_hz:,.10g} Hz"
-    print(f"{path}: {take.seconds:.4g} s at {rate} from {take.name}; {take.levels()}")
-    if take.railed_share:
-        complain(f"{take.railed_share:.0%} of it is clipped, and is not judged. Lower the gain.")
+        path = destination.new_path(capture.stream)
+        write_recording(path, capture.stream, capture.blocks())
+    destination.add_to_manifest(path)
+    rate = f"{capture.stream.rate_hz:,.10g} Hz"
+    print(f"{path}: {capture.seconds:.4g} s at {rate} from {capture.name}; {capture.levels()}")
+    if capture.railed_share:
+        complain(f"{capture.railed_share:.0%} of it is clipped, and is not judged. Lower the gain.")
     if destination.left_empty:
         complain(f"Left empty in the manifest: {', '.join(destination.left_empty)}.")
-    if take.cut_short:
-        complain(f"{take.cut_short} Only the first {take.seconds:.4g} s are kept.")
-    return int(bool(take.cut_short))
+    if capture.cut_short:
+        complain(f"{capture.cut_short} Only the first {capture.seconds:.4g} s are kept.")
+    return int(bool(capture.cut_short))

@@ -12,13 +12,13 @@ from insulscope.sensors import Sensor, StreamFormat
 from insulscope.sources.base import Block, Gap, Opened, Source, SourceFault, Starting
 from insulscope.sources.opening import follow
 
-# What a fault leaves is worth keeping from this length.
+# A recording that a fault cuts shorter than this is discarded.
 _LEAST_KEPT_S = 1.0
 _METER_DB, _METER_WIDTH = 90, 30
 
 
 class Capture:
-    """It ends at the first fault or gap, since a recording must never span one."""
+    """Reads a source until the time is up, or to its first fault or gap, which it must not span."""
 
     def __init__(self, source: Source, seconds: float) -> None:
         """Wait for the first block, or raise UserError with the cause."""

@@ -1,4 +1,4 @@
-"""Where in a dataset a new recording goes. All that can be refused is, before any is taken."""
+"""Places a new recording in a dataset. It checks first, so that no recording is wasted."""
 
 import contextlib
 import re
@@ -20,18 +20,18 @@ from insulscope.recordings.manifests import (
 from insulscope.sensors import Sensor, StreamFormat
 from insulscope.sources.collecting.manifest_text import add_row
 
-# What a spreadsheet would run, as against a plain number.
+# Text that a spreadsheet would run as a formula. A signed number is not.
 _FORMULA = re.compile(r"[=@]|[-+](?![\d.]+$)")
 _FOLDER_NAME = re.compile(r"\w[\w -]*")
 
 
 class DatasetWriter:
-    """A dataset with a manifest, one with a subfolder for each label, or a new one."""
+    """Adds to a new dataset, or to one with a manifest or a subfolder for each label."""
 
     def __init__(
         self, folder: Path, sensor: Sensor, specimen: str | None, labels: Sequence[str]
     ) -> None:
-        """`labels` are TARGET=VALUE."""
+        """Raise UserError if the recording would not fit the dataset. `labels` are TARGET=VALUE."""
         if folder.is_file():
             raise UserError(f"{folder} is a file. Give --out the dataset's folder.")
         self._folder, self._sensor = folder, sensor
@@ -41,9 +41,9 @@ class DatasetWriter:
         # The manifest's columns that this recording says nothing about.
         self.left_empty: list[str] = []
         if self._manifest:
-            self._fit_manifest(read_manifest(self._manifest))
-        elif sorted_away := self._in_subfolders():
-            self._fit_subfolders(sorted_away)
+            self._check_manifest(read_manifest(self._manifest))
+        elif recordings := self._in_subfolders():
+            self._choose_subfolder(recordings)
         else:
             self._manifest = folder / "manifest.csv"
             self._cells["sensor"] = sensor
@@ -59,7 +59,7 @@ class DatasetWriter:
         endings = (f"{f'-{n}' * (n > 1)}.{'csv' if is_odd else 'wav'}" for n in count(1))
         return next(path for end in endings if not (path := self._folder / (stem + end)).exists())
 
-    def enter(self, path: Path) -> None:
+    def add_to_manifest(self, path: Path) -> None:
         """List a finished recording in the manifest."""
         try:
             if self._manifest:
@@ -71,7 +71,7 @@ class DatasetWriter:
         found = find_recordings([self._folder]) if self._folder.exists() else []
         return [path for path in found if path.parent != self._folder]
 
-    def _fit_subfolders(self, recordings: list[Path]) -> None:
+    def _choose_subfolder(self, recordings: list[Path]) -> None:
         label = self._cells.get("label", "")
         if list(self._cells) != ["label"] or not _FOLDER_NAME.fullmatch(label):
             raise UserError(
@@ -82,13 +82,13 @@ class DatasetWriter:
         alike = (p for p in self._folder.iterdir() if p.name.casefold() == label.casefold())
         self._folder = next(alike, self._folder / label)
 
-    def _fit_manifest(self, manifest: Manifest) -> None:
+    def _check_manifest(self, manifest: Manifest) -> None:
         path, columns = manifest.path, manifest.columns
         if path.suffix.lower() == ".xlsx":
             raise UserError(f"{path}: a workbook is not rewritten. Save it as manifest.csv.")
         if "file" not in columns:
             raise UserError(f"{path} has no column 'file'. Add one, or name another folder.")
-        self._require_like_specimens(manifest)
+        self._check_specimen(manifest)
         for name in self._cells.keys() - {"specimen", *columns}:
             unused = [column for column in columns if column not in self._cells]
             if near := misspelling_of(name, unused):
@@ -108,8 +108,8 @@ class DatasetWriter:
             if target != read_as:
                 raise _own_column(target)
 
-    def _require_like_specimens(self, manifest: Manifest) -> None:
-        """A row with no specimen among rows with one would get round the split by specimen."""
+    def _check_specimen(self, manifest: Manifest) -> None:
+        """Require a specimen in every row or in none, since the split by specimen needs all."""
         are_named = any(row.cells.get("specimen") for row in manifest.rows)
         if are_named and "specimen" not in self._cells:
             raise UserError(f"{manifest.path} names each recording's specimen. Give --specimen.")
@@ -121,7 +121,7 @@ class DatasetWriter:
 
     def _require_same_sensor(self, find: Callable[[], Path], options: ReadOptions) -> None:
         held = options.sensor
-        # A recording that needs options to be read says nothing either way.
+        # A recording that cannot be opened without options does not show its sensor.
         with contextlib.suppress(UserError, OSError):
             held = held or open_recording(find(), options).stream.sensor
         if held not in (None, self._sensor):
