@@ -71,7 +71,8 @@ def test_every_reader_refuses_a_misspelling_in_the_same_words(cli, folder, heade
 
 
 def test_a_datasets_other_columns_are_the_users_own(cli, folder):
-    text = "file,label,units,altitude,water,rate (%),weather\na.wav,no,2,high,yes,5,sunny\n"
+    text = "file,label,units,species,channels,altitude,water,rate (%),weather\n"
+    text += "a.wav,no,2,bat,1,high,yes,5,sunny\n"
     (folder / "manifest.csv").write_text(text)
     assert cli("inspect", folder, "--save", folder.parent / "data").status == 0
     assert load_dataset(folder).columns == tuple(text.splitlines()[0].split(",")[1:])

@@ -1,7 +1,6 @@
 """Finds the name that a user probably meant."""
 
 from collections.abc import Iterable
-from difflib import SequenceMatcher
 
 # A wrong hint in an error costs little, but a wrong refusal stops good input.
 HINT_LIKENESS = 0.6
@@ -40,4 +39,7 @@ def misspelling_of(typed: str, names: Iterable[str]) -> str | None:
 
 
 def _ratio(typed: str, name: str) -> float:
+    # Most runs misspell nothing, and need not wait for the import.
+    from difflib import SequenceMatcher
+
     return SequenceMatcher(None, name, typed).ratio()

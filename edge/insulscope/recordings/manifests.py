@@ -28,6 +28,8 @@ OWN_COLUMNS = {
     **dict.fromkeys(_READING_COLUMNS, ()),
     "rate": ("rate hz|sample rate|sample rate hz|sampling rate|sampling rate hz",),
 }
+# These look like our own columns, but people use them for other things.
+_NOT_MISSPELLINGS = ("units", "channels", "species", "sensor id", "sensor_id")
 KNOWN_TARGETS = ("label", "perforated", "contaminated", "icing")
 
 
@@ -141,8 +143,8 @@ def manifest_columns(path: Path, typed: Sequence[str]) -> list[str]:
     """Return the header with OWN_COLUMNS in our spelling, or refuse a likely misspelling of one."""
     found = match_columns(typed, OWN_COLUMNS)
     own_name = {column: own for own, column in found.items()}
-    # `units` counts an insulator's discs. A table that lists no files may be about anything.
-    unmatched = [column for column in typed if column not in (*own_name, "units")]
+    unmatched = [column for column in typed if column not in (*own_name, *_NOT_MISSPELLINGS)]
+    # A table that lists no files may be about anything.
     absent = OWN_COLUMNS.keys() - found.keys() if "file" in found else {"file"}
     refuse_misspellings(path, unmatched, absent)
     return [own_name.get(column, column) for column in typed]
