@@ -123,16 +123,16 @@ def latency(folder: Path) -> Iterator[Figure]:
 
         wire.write = timed_write
         service = stack.enter_context(Service(settings, sources, wire))
-        rig, start_s = ScriptedCrew(service, cable, SignalClock()), time.monotonic()
+        crew, start_s = ScriptedCrew(service, cable, SignalClock()), time.monotonic()
 
         def crew_is_done():
-            rig.clock.ms = round(1000 * (time.monotonic() - start_s))
-            rig.handheld.step()
-            if rig.clock() < 4:
+            crew.clock.ms = round(1000 * (time.monotonic() - start_s))
+            crew.handheld.step()
+            if crew.clock() < 4:
                 delays_ms.clear()
-            elif not (rig.handheld.busy or rig.board.pressed):
-                rig.board.press("right" if rig.handheld.phase == phases.SAVED else "a")
-            return rig.clock() > LATENCY_S
+            elif not (crew.handheld.busy or crew.board.pressed):
+                crew.board.press("right" if crew.handheld.phase == phases.SAVED else "a")
+            return crew.clock() > LATENCY_S
 
         service.run(crew_is_done)
     with Store(settings.data) as store:
@@ -192,14 +192,16 @@ def shift(folder: Path) -> Iterator[Figure]:
     ]
     with ExitStack() as stack:
         wire, cable = connect(stack)
-        rig = ScriptedCrew(stack.enter_context(Service(settings, tapes, wire, clock)), cable, clock)
+        crew = ScriptedCrew(
+            stack.enter_context(Service(settings, tapes, wire, clock)), cable, clock
+        )
         for stop in range(1, SHIFT_HOURS * SAVES_AN_HOUR + 1):
-            rig.press("a", "a")
-            assert rig.handheld.phase == phases.SAVED
-            rig.press("right")
+            crew.press("a", "a")
+            assert crew.handheld.phase == phases.SAVED
+            crew.press("right")
             while clock() < stop * 3600 / SAVES_AN_HOUR:
                 clock.ms += 700
-                rig.tick()
+                crew.tick()
             if stop % SAVES_AN_HOUR == 0:
                 sizes_mb.append(heap_mb())
     growth_mb = sizes_mb[-1] - sizes_mb[0]

@@ -35,7 +35,7 @@ def _wait(seen: Watch, seconds: float) -> None:
 
 def _cost(seen: Watch) -> tuple[float, float]:
     """Return the driver's share of a core, and its megabytes."""
-    process = Path(f"/proc/{seen.source._child._process.pid}")
+    process = Path(f"/proc/{seen.source._driver_process._process.pid}")
 
     def busy_s() -> float:
         stats = (path.read_text(encoding="ascii") for path in process.glob("task/*/schedstat"))

@@ -30,7 +30,7 @@ from insulscope_host.training.workflow import prepare
 # The icing paper's hardest configuration.
 _SHORT_RUN_CONFIGURATION = "porcelain-3-50kv"
 _SHORT_EPOCHS, _SHORT_IMAGE_SIZE, _SHORT_FOLDS = 3, 32, 2
-# Other insulators are only tested on, so a tenth of the paper's length will do.
+# The other insulators are only for testing, so a tenth of the paper's length is enough.
 _OTHER_SECONDS, _OTHER_SETS = 5, 3
 
 

@@ -15,9 +15,9 @@ from insulscope_quantize.framework import quietly, tf
 _OPERATOR_NAMES = {
     code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()
 }
-# A graph of only these holds no shape that names its batch, so it runs many windows at a call.
+# A graph of only these operators has no fixed batch size, so it can run many windows a call.
 _BATCHABLE = {"FULLY_CONNECTED", "CONCATENATION", "QUANTIZE", "SOFTMAX", "LOGISTIC", "TANH", "RELU"}
-_MEND = "Build the network from standard layers, such as Dense, Conv2D and pooling."
+_FIX = "Build the network from standard layers, such as Dense, Conv2D and pooling."
 
 
 class QuantizationError(UserError):
@@ -43,9 +43,9 @@ def to_int8(network: Any, calibration: Floats) -> bytes:
             model = _read(converter.convert())
         except Exception as error:  # The converter's errors share no narrower base.
             cause = str(error).strip().partition("\n")[0][:160]
-            raise QuantizationError(f"The network has no int8 form: {cause}\n{_MEND}") from error
+            raise QuantizationError(f"The network has no int8 form: {cause}\n{_FIX}") from error
     if others := operators_not_int8(model):
-        raise QuantizationError(f"These operators have no int8 form: {', '.join(others)}. {_MEND}")
+        raise QuantizationError(f"These operators have no int8 form: {', '.join(others)}. {_FIX}")
     graph = model.subgraphs[0]
     # Keras numbers its layers, so their names would make one seed give differing files.
     for tensor in graph.tensors:

@@ -39,10 +39,10 @@ def quantization_aware(network: Any, inputs: Floats, clipped: Floats) -> Iterato
 
     compiled_step = tf.function(step, autograph=False, reduce_retracing=True)
     batches = np.array_split(np.arange(len(inputs)), max(len(inputs) // _BATCH, 1))
-    taught = [network(inputs[rows], training=False) for rows in batches]
+    teacher_outputs = [network(inputs[rows], training=False) for rows in batches]
     for _ in range(_FLAT_ROUNDS if inputs.ndim == 2 else _IMAGE_ROUNDS):
         for _ in range(_PASSES_A_ROUND):
-            for rows, wanted in zip(batches, taught, strict=True):
+            for rows, wanted in zip(batches, teacher_outputs, strict=True):
                 compiled_step(clipped[rows], wanted)
         yield student
 

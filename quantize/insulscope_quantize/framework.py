@@ -1,4 +1,4 @@
-"""TensorFlow and Keras, kept from writing on the user's terminal. Import them from here."""
+"""Imports TensorFlow and Keras with their logging silenced. Import them from here."""
 
 import contextlib
 import io
@@ -12,7 +12,7 @@ from insulscope.models.runtime import muted_stderr
 
 @contextlib.contextmanager
 def quietly() -> Iterator[None]:
-    """Drop all that is printed or warned of."""
+    """Suppress printing and warnings."""
     with (
         muted_stderr(),
         contextlib.redirect_stdout(io.StringIO()),

@@ -78,9 +78,9 @@ def test_any_ten_leakage_blocks_are_one_window(rate_hz):
 class Feed:
     def __init__(self, stream):
         self.is_leakage = stream.sensor is Sensor.LEAKAGE
-        self.intake = DeviceStream(stream, "probe", 1 if self.is_leakage else 2**-15)
-        self.intake.opened(stream.rate_hz, "probe")
-        self.intake.take()
+        self.device_stream = DeviceStream(stream, "probe", 1 if self.is_leakage else 2**-15)
+        self.device_stream.opened(stream.rate_hz, "probe")
+        self.device_stream.drain()
         self.stream, self.now_s = stream, 100.0
 
     def __call__(self, values):
@@ -88,8 +88,8 @@ class Feed:
         raw = np.asarray(values, float) if self.is_leakage else np.rint(values).astype("<i2")
         for block in raw.reshape(-1, length):
             self.now_s += length / self.stream.rate_hz
-            self.intake.samples(block.tobytes(), self.now_s)
-        return self.intake.take()
+            self.device_stream.samples(block.tobytes(), self.now_s)
+        return self.device_stream.drain()
 
 
 def leakage():
@@ -133,7 +133,7 @@ def test_the_gap_counts_what_was_refused():
 def test_discard_drops_the_block_on_its_way():
     feed = leakage()
     feed(noise(1, 2000))
-    feed.intake.discard(feed.now_s + 0.1)
+    feed.device_stream.discard(feed.now_s + 0.1)
     values = noise(1, 4000, 1)
     (block,) = feed(values)
     np.testing.assert_allclose(block.samples, values[2000:], rtol=1e-6)

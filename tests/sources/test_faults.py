@@ -24,7 +24,7 @@ CAUSES = {
 
 
 def driver_pid(seen):
-    return seen.source._child._process.pid
+    return seen.source._driver_process._process.pid
 
 
 def is_running(pid):
@@ -89,7 +89,7 @@ def test_a_driver_that_was_held_up_reports_the_gap_before_any_later_block(
     time.sleep(pause_s)
     resumed_s = time.monotonic()
     os.kill(pid, signal.SIGCONT)
-    while seen.source._child.heard_s < resumed_s < time.monotonic() < resumed_s + 20:
+    while seen.source._driver_process.heard_s < resumed_s < time.monotonic() < resumed_s + 20:
         time.sleep(0.01)
     assert "overrun" in seen.fault().cause
     assert all(event.captured_s < resumed_s for event in seen.seen[:-1])

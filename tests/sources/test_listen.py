@@ -101,6 +101,6 @@ def test_headphones_are_found_late_retuned_and_given_up_when_they_hang(home, mon
         play_until(headphones, lambda: headphones.output and last_pitch_hz() == 1000)
         headphones.tune(44_000)
         play_until(headphones, lambda: last_pitch_hz() == 3000)
-        os.kill(headphones._child._process.pid, signal.SIGSTOP)
+        os.kill(headphones._driver_process._process.pid, signal.SIGSTOP)
         play_until(headphones, lambda: headphones.fault)
         assert headphones.fault.cause == "headphones not responding"

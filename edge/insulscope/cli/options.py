@@ -50,7 +50,7 @@ def add_mains(parser: argparse.ArgumentParser) -> None:
 
 
 def add_reading(parser: argparse.ArgumentParser) -> None:
-    """Add the options that say what a recording does not."""
+    """Add the options that supply what a recording does not state."""
     group = parser.add_argument_group("what the file does not say")
     group.add_argument("--rate", type=positive_number, metavar="HZ", help="the true sample rate")
     group.add_argument(

@@ -1,4 +1,4 @@
-"""Command-line options that stand in for settings."""
+"""Command-line options that override settings."""
 
 import argparse
 from collections.abc import Collection
@@ -60,7 +60,7 @@ def with_sensors(
     if len(kinds) > 1:
         raise UserError("There is one sound input. Choose --sensor ultrasound or heterodyne.")
     for kind in kinds - {sound.sensor}:
-        # The device and rate in the file are another instrument's.
+        # The device and rate in the settings belong to the other kind of sensor.
         sound = replace(sound, sensor=kind, device="", rate_hz=None)
     if not kinds:
         sound = replace(sound, source="off")

@@ -25,7 +25,7 @@ _KINDS = {
 
 @dataclass(frozen=True)
 class FrontEnd(ABC):
-    """A subclass's fields are its settings: numbers, text and tuples, which a model stores."""
+    """A feature extractor's settings: fields of numbers, text and tuples, which a model stores."""
 
     kind: ClassVar[str]
     sensor: Sensor
@@ -33,7 +33,7 @@ class FrontEnd(ABC):
     @property
     @abstractmethod
     def lowest_rate_hz(self) -> float:
-        """The slowest recording that holds all that the features need."""
+        """The lowest sample rate from which the features can be computed."""
 
     @property
     @abstractmethod
@@ -62,7 +62,7 @@ class FrontEnd(ABC):
 
 
 def front_end_from_json(stored: Mapping[str, Any]) -> FrontEnd:
-    """Undo FrontEnd.to_json. Raise KeyError, TypeError or ValueError for anything else."""
+    """Return the front end that `to_json` wrote, or raise KeyError, TypeError or ValueError."""
     module, name = _KINDS[stored["kind"]]
     kind: type[FrontEnd] = getattr(importlib.import_module(f"{__name__}.{module}"), name)
     # Ignoring a setting would give the network other features than it was trained on.

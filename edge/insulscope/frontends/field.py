@@ -23,6 +23,6 @@ class FieldFrontEnd(FrontEnd):
         return np.array(self.centres or 0, np.float32), gains
 
     def encode(self, features: Floats) -> Floats:
-        """Return each feature's distance from its centre, in spreads."""
+        """Return the standardised features."""
         centres, gains = self._scaling
         return (features - centres) * gains

@@ -15,7 +15,7 @@ from insulscope.frontends.field import FieldFrontEnd
 from insulscope.sensors import NOMINAL_MAINS_HZ, StreamFormat
 from insulscope.windows import LeakageWindows, Windows
 
-# The slowest that holds the third harmonic of 60 Hz, and the fastest that a model asks for.
+# The lowest rate that holds the third harmonic of 60 Hz, and the highest that a model uses.
 LOWEST_RATE_HZ, FULL_RATE_HZ = 500.0, 2000.0
 _HARMONICS = 9
 # A slice holds a cycle of either mains, and a frame whole cycles of both. The frames leave out the
@@ -124,7 +124,7 @@ def _lines(currents: Floats, bases: Floats) -> tuple[Floats, Floats]:
     lines = (currents.reshape(count, _FRAMES, -1) @ bases).view(np.complex64)
     harmonics = lines.shape[2] // 2
     sizes = np.abs(lines)
-    # Turned back by the fundamental's phase, a harmonic adds up over the frames and noise does not.
+    # With the fundamental's phase removed, a harmonic averages coherently and noise does not.
     back = lines[:, :, :1].conj() / (sizes[:, :, :1] + _LEAST_SHARE)
     locked = lines[:, :, :harmonics] * back.repeat(harmonics, axis=2).cumprod(axis=2)
     steady = _FRAME_MEAN @ locked
@@ -132,8 +132,8 @@ def _lines(currents: Floats, bases: Floats) -> tuple[Floats, Floats]:
     steady_sizes = np.abs(steady)
     # The third's phase tells a peaked wave from a flat one. Higher ones are mostly the supply's.
     phases = steady[:, 1:3] / (steady_sizes[:, 1:3] + changes[:, 1:3] + _LEAST_SHARE)
-    # A supply has no second harmonic: it is a discharge's, at the voltage's crest. So its phase
-    # shows how far the current leads the voltage. Squared, it ignores the probe's polarity.
+    # A supply has no second harmonic, so one comes from discharge at the voltage's crest. Its phase
+    # shows how far the current leads the voltage. Squaring removes the probe's polarity.
     phases[:, 0] *= phases[:, 0]
     parts = [steady_sizes, changes, _FRAME_MEAN @ sizes[:, :, harmonics:]]
     return np.concatenate(parts, axis=1), phases.view(np.float32)

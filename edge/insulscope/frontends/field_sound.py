@@ -58,7 +58,7 @@ class FieldSound(FieldFrontEnd):
 
     @property
     def lowest_rate_hz(self) -> float:
-        """The slowest recording that holds every band."""
+        """The lowest sample rate that holds every band."""
         return max(2 * self.highest_hz, RATE_RANGE_HZ[self.sensor][0])
 
     @property
@@ -73,14 +73,14 @@ class FieldSound(FieldFrontEnd):
 
     @cached_property
     def _wide_bands(self) -> int:
-        """Count the wide bands that a faster recording would add nothing to."""
+        """The number of wide bands that lie wholly below `highest_hz`."""
         unread_hz = band_centres_hz(self.sensor, np.inf)[len(self.centres_hz) :]
         tops_hz = WIDE_BAND_EDGES_HZ[self.sensor][1:]
         return sum(bool((unread_hz > top_hz).all()) for top_hz in tops_hz)
 
     @cached_property
     def _level_remover(self) -> Floats:
-        """Return the matrix that refers the spectrum to its own mean, so that gain cancels."""
+        """The matrix that subtracts the spectrum's mean level, so that the gain cancels."""
         bands, wide_bands = len(self.centres_hz), self._wide_bands
         first_mean = bands + (wide_bands + 1) * _POOLS
         matrix = np.eye(*self.feature_shape, dtype=np.float32)

@@ -30,7 +30,7 @@ def statistics(samples: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class PaperUltrasound(FrontEnd):
-    """The statistics may be companded before they are scaled, which the paper does not do.
+    """Six statistics of each window, optionally companded (unlike the paper), then scaled.
 
     Quiet cases span a sixtieth of the loud ones' range, and their variance a 3,600th. Scaled
     linearly they share a few int8 steps, and a logarithmic curve spreads them out.
@@ -52,7 +52,7 @@ class PaperUltrasound(FrontEnd):
 
     @property
     def lowest_rate_hz(self) -> float:
-        """The statistics depend on the bandwidth, so a recording must hold all of it."""
+        """The model's own rate, since the statistics depend on the bandwidth."""
         return self.rate_hz
 
     @property

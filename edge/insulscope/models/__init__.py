@@ -1,4 +1,4 @@
-"""Trained models: loading them, and choosing which may judge a stream."""
+"""Loads trained models, and chooses those that apply to a stream."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -27,7 +27,7 @@ def load_model(path: Path | str) -> Model:
 
 
 @lru_cache(maxsize=16)
-def _load(path: Path, edition: tuple[int, ...]) -> Model:
+def _load(path: Path, file_version: tuple[int, ...]) -> Model:
     return Model(path.read_bytes(), str(path))
 
 

@@ -1,4 +1,4 @@
-"""Shares out the models that the settings name among the sensors."""
+"""Assigns the models that the settings name to the sensors."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,7 +17,7 @@ def model_paths(names: Sequence[str]) -> list[Path]:
 
 
 def models_by_stream(names: Sequence[str], streams: Sequence[StreamFormat]) -> list[list[Model]]:
-    """Return each stream's models. One that no sensor can use is an error, never left out."""
+    """Return each stream's models. Raise UserError for a model that no sensor can use."""
     sensor_of = {str(path): load_model(path).card.sensor for path in model_paths(names)}
     for name, sensor in sensor_of.items():
         if sensor not in [stream.sensor for stream in streams]:
@@ -25,10 +25,10 @@ def models_by_stream(names: Sequence[str], streams: Sequence[StreamFormat]) -> l
                 f"{name} is a model for {sensor}, which is off in the settings. "
                 "Turn that sensor on, or remove the model."
             )
-    shares = []
+    assigned = []
     for stream in streams:
         requested = [name for name, sensor in sensor_of.items() if sensor is stream.sensor]
         if DEMO in names and demo_model(stream.sensor):
             requested.append(DEMO)
-        shares.append(models_for(stream, requested))
-    return shares
+        assigned.append(models_for(stream, requested))
+    return assigned

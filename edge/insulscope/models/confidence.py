@@ -1,4 +1,4 @@
-"""Which of a field model's votes are sure enough to confirm."""
+"""Marks a field model's low-probability votes as unsure, so that they confirm nothing."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ _SURE_OF_A_FINDING, _SURE_OF_NORMAL = 0.75, 0.6
 
 
 def confident_votes(probabilities: Floats, normal: int | None) -> list[int]:
-    """Return each window's likeliest label, as an unsure vote if another is nearly as likely."""
+    """Return each window's likeliest label, as an unsure vote if its probability is too low."""
     votes = []
     for row in probabilities.tolist():
         label = row.index(max(row))
@@ -20,5 +20,5 @@ def confident_votes(probabilities: Floats, normal: int | None) -> list[int]:
 
 
 def labels_of(votes: Ints) -> Ints:
-    """Return the votes with each unsure one as its label, which is what window scores count."""
+    """Replace each unsure vote by its label, as scores per window count it."""
     return np.where(votes <= UNSURE, UNSURE - votes, votes)

@@ -1,4 +1,4 @@
-"""Where a model file keeps its card: one entry in the standard metadata of a TFLite flatbuffer.
+"""Reads and writes a model's card, which is an entry in the TFLite flatbuffer's metadata.
 
 The entry holds the format's version, a CRC-32 of the rest of the file, and the card as deflated
 JSON. It is read with `struct`, since importing the generated schema would slow every start.

@@ -1,4 +1,4 @@
-"""A model's card for people and for scripts, as `info` and `train` show it."""
+"""Formats a model's card as text or JSON, for `info` and `train`."""
 
 import json
 import time

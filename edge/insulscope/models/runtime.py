@@ -25,7 +25,7 @@ _MUTING = threading.RLock()
 
 @contextlib.contextmanager
 def muted_stderr() -> Iterator[None]:
-    """Drop what is written to standard error, where C++ libraries log whatever the settings."""
+    """Silence standard error, where C++ libraries log regardless of their settings."""
     with _MUTING, Path(os.devnull).open("wb") as nowhere:
         sys.stderr.flush()
         terminal = os.dup(2)
@@ -47,17 +47,17 @@ class Int8Network:
         self._interpreter = lru_cache(maxsize=None)(self._new_interpreter)
         # XNNPACK announces itself when it is first used.
         with muted_stderr():
-            (given,) = self._interpreter(1).get_input_details()
-        (taken,) = self._interpreter(1).get_output_details()
-        if given["dtype"] != np.int8 or taken["dtype"] != np.int8:
+            (input_details,) = self._interpreter(1).get_input_details()
+        (output_details,) = self._interpreter(1).get_output_details()
+        if input_details["dtype"] != np.int8 or output_details["dtype"] != np.int8:
             raise ValueError("the network is not int8")
-        self.input_shape = tuple(given["shape"][1:].tolist())
-        self.output_shape = tuple(taken["shape"][1:].tolist())
-        self._input, self._output = given["index"], taken["index"]
-        self._batch = _LARGEST_BATCH if given["shape_signature"][0] == -1 else 1
-        scale, zero = given["quantization"]
+        self.input_shape = tuple(input_details["shape"][1:].tolist())
+        self.output_shape = tuple(output_details["shape"][1:].tolist())
+        self._input, self._output = input_details["index"], output_details["index"]
+        self._batch = _LARGEST_BATCH if input_details["shape_signature"][0] == -1 else 1
+        scale, zero = input_details["quantization"]
         self._gain, self._zero = np.float32(1 / scale), np.float32(zero)
-        scale, zero = taken["quantization"]
+        scale, zero = output_details["quantization"]
         self._value_of_byte = (np.arange(256).astype(np.int8) - np.float32(zero)) * np.float32(
             scale
         )

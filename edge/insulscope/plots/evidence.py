@@ -50,7 +50,7 @@ class Curve:
 
 @dataclass(frozen=True)
 class EvidencePlots:
-    """The most telling few seconds of a reading. Images and sound are data URIs."""
+    """Plots of the few seconds of a reading with most evidence. Images and sound are data URIs."""
 
     start_s: float
     seconds: float
@@ -67,7 +67,7 @@ class EvidencePlots:
 
 
 def plot_evidence(evidence: Evidence, reading: Reading) -> EvidencePlots | None:
-    """Return None if there is too little signal to show. Raise UserError if it cannot be read."""
+    """Plot a reading's evidence. None if it is too short; UserError if it cannot be read."""
     stream = reading.stream
     _, frame_s, top_hz = _VIEW[stream.sensor]
     if reading.seconds < 2 * _CLOSE_UP_S:
@@ -166,7 +166,7 @@ def _waveform(samples: Floats, rate_hz: float) -> Curve:
 
 
 def _pattern(windows: Windows, reading: Reading) -> tuple[Curve, float]:
-    """Fold at the mains that was found or, if none was, at whichever shows more."""
+    """Return the phase pattern at the mains found, or else at the one with the deeper pattern."""
     tried = [reading.mains_hz] if reading.mains_hz else list(map(float, NOMINAL_MAINS_HZ))
     folds = {hz: phase_pattern(windows, reading.stream.rate_hz, hz) for hz in tried}
     mains_hz = max(folds, key=lambda hz: np.ptp(folds[hz]))
@@ -177,7 +177,7 @@ def _pattern(windows: Windows, reading: Reading) -> tuple[Curve, float]:
 
 
 def _tuning_hz(power: Floats, bin_hz: float) -> float:
-    """Return where the level swings most. Hiss and steady tones hardly do."""
+    """Return the frequency whose level varies most, which ignores hiss and steady tones."""
     lowest, highest = (round(hz / bin_hz) for hz in _TUNING_RANGE_HZ)
     band = power[:, lowest : min(highest, power.shape[1] - 1)]
     return bin_hz * (lowest + int((band.mean(0) - np.median(band, 0)).argmax()))
@@ -189,7 +189,7 @@ def _clip(samples: Floats, stream: StreamFormat, tuned_hz: float | None) -> str:
         samples, rate_hz = DownShifter(rate_hz, tuned_hz).push(samples), AUDIO_RATE_HZ
     audio = np.fft.irfft(np.fft.rfft(samples), round(len(samples) * _CLIP_RATE_HZ / rate_hz))
     audio -= audio.mean()
-    # One click must not leave the rest inaudible, nor hiss come out deafening.
+    # Normalise by a percentile and the RMS, so that neither one click nor hiss sets the volume.
     loudest = max(np.percentile(np.abs(audio), 99.9), 6 * audio.std(), 1e-12)
     file = io.BytesIO()
     soundfile.write(file, (0.7 * audio / loudest).clip(-0.9, 0.9), _CLIP_RATE_HZ, format="MP3")

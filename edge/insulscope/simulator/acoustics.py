@@ -1,4 +1,4 @@
-"""The way from a spark to a sample: echoes, air, the microphone and its noise."""
+"""The acoustic path from a spark to a sample: echoes, air, the microphone and its noise."""
 
 import math
 
@@ -8,8 +8,8 @@ from scipy import fft
 
 from insulscope._util.arrays import Doubles, Floats
 from insulscope.dsp.air import absorption_db_per_m
-from insulscope.simulator.chance import log_uniform
 from insulscope.simulator.discharges import SOUND_M_PER_S
+from insulscope.simulator.randomness import log_uniform
 
 PAPER_DISTANCE_M = 0.4
 _RESPONSE_S = 0.016
@@ -90,10 +90,12 @@ class Surroundings:
             -2j * np.pi * np.outer(delays_s, self._frequency_hz)
         )
         strengths = self._reflections * distance_m / (distance_m + self._detours_m)
-        return np.asarray(fft.irfft(fft.rfft(direct) * (1 + strengths @ echoes) * self._ringing()))
+        return np.asarray(
+            fft.irfft(fft.rfft(direct) * (1 + strengths @ echoes) * self._scattering())
+        )
 
-    def _ringing(self) -> Doubles:
-        """Return the spectrum of a pulse's rattle between the sheds, which differs at each spot."""
+    def _scattering(self) -> Doubles:
+        """Return the response of scattering between the sheds, drawn anew for each spot."""
         delays_s = self._rng.exponential(self._rng.uniform(0.1e-3, 0.3e-3), _SCATTERERS)
         strengths = self._rng.normal(0, math.sqrt(_SCATTERED_SHARE / _SCATTERERS), _SCATTERERS)
         turns = np.outer(delays_s, self._frequency_hz).astype(np.float32) * np.float32(2 * np.pi)

@@ -22,7 +22,7 @@ def write_dataset(folder: Path, recordings: Sequence[Recording]) -> list[dict[st
     from joblib import Parallel, delayed
 
     _prepare(folder, recordings)
-    # An interrupted run must leave nothing that could pass for a dataset, or block the next run.
+    # Write into a staging folder, so that an interrupted run leaves no partial dataset.
     with tempfile.TemporaryDirectory(prefix=_STAGING, dir=folder) as name:
         staging = Path(name).resolve()
         written = Parallel(n_jobs=-1, return_as="generator")(
@@ -50,7 +50,7 @@ def _prepare(folder: Path, recordings: Sequence[Recording]) -> None:
     _require_empty(folder)
     folder.mkdir(parents=True, exist_ok=True)
     needed = sum(
-        take.seconds * take.scene.rate_hz * (20 if _is_leakage(take) else 2) for take in recordings
+        each.seconds * each.scene.rate_hz * (20 if _is_leakage(each) else 2) for each in recordings
     )
     free = shutil.disk_usage(folder).free
     if needed > free:

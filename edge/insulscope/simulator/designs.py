@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from insulscope.errors import UserError
 from insulscope.sensors import NOMINAL_MAINS_HZ, Sensor
-from insulscope.simulator.chance import generator, log_uniform
 from insulscope.simulator.discharges import CASES
 from insulscope.simulator.ice import THICKNESS_CM
 from insulscope.simulator.leakage import LeakageScene
+from insulscope.simulator.randomness import generator, log_uniform
 from insulscope.simulator.scene import Scene, require_within
 from insulscope.simulator.ultrasound import HeterodyneScene, UltrasoundScene
 
@@ -29,7 +29,7 @@ Range = tuple[float, float]
 
 @dataclass(frozen=True)
 class Recording:
-    """One unbroken take of a scene. Sound may be stored as several files of `file_seconds`."""
+    """One continuous recording of a scene. Sound may be split into files of `file_seconds`."""
 
     name: str
     scene: Scene

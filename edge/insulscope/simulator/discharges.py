@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from insulscope._util.arrays import Doubles
-from insulscope.simulator.chance import Mains, Wander, log_uniform
+from insulscope.simulator.randomness import Mains, Wander, log_uniform
 
 SOUND_M_PER_S = 343.0
 _BRANCHES = 3
@@ -71,7 +71,7 @@ _WET_HOLE = Mechanism(
     positive_count=(0.8, 1.2), positive_size=(0.85, 1.25), peak_khz=(14, 30), length_mm=8,
     scatter=0.3, flicker=0.15, in_channel=True,
 )
-# Kaolin feeds the hole across its own dry bands, so these sparks take after surface discharge.
+# Kaolin feeds the hole across its own dry bands, so these sparks resemble surface discharge.
 _DIRTY_HOLE = Mechanism(
     "dirty puncture", -37, inception=(0.4, 0.7), lead_degrees=(20, 45), pulses_per_s=(800, 2000),
     positive_count=(0.5, 1.0), positive_size=(1.1, 1.9), peak_khz=(16, 36), length_mm=18,
@@ -100,7 +100,7 @@ CASES = {
 
 
 class Spot:
-    """One mechanism at work on one specimen."""
+    """One discharge mechanism on one specimen."""
 
     def __init__(self, mechanism: Mechanism, traits: Generator, events: Generator) -> None:
         self._mechanism = mechanism

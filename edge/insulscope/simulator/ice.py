@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from numpy.random import Generator
 
-from insulscope.simulator.chance import log_uniform
+from insulscope.simulator.randomness import log_uniform
 
 
 class Material(NamedTuple):
@@ -79,7 +79,7 @@ class Surface:
         self._glow_siemens = 4e-9 * thickness_cm * rng.lognormal(0, 0.5) / units
         # Drops and sharp fittings glow a little on a bare string too.
         self._glow_siemens += 4e-10 * rng.lognormal(0, 1) / units
-        self._unrest = rng.normal()
+        self._fluctuation = rng.normal()
         self._arc_cm = self._arc_a = self._stretch_cm_per_s = 0.0
 
     def step(self, crest_v: float, seconds: float) -> HalfCycle:
@@ -87,9 +87,9 @@ class Surface:
         rng = self._rng
         # Equation 3. Most of the rise comes between -2 and 0 °C.
         melt = 1 / (1 + math.exp(-(self.temperature_c + 0.8) / 0.35))
-        self._unrest += -self._unrest * seconds + math.sqrt(2 * seconds) * rng.normal()
+        self._fluctuation += -self._fluctuation * seconds + math.sqrt(2 * seconds) * rng.normal()
         conductivity_us = self._frozen_us * math.exp(self.temperature_c / 15) + self._melt_us * melt
-        conductivity_us *= math.exp((0.02 + 0.08 * melt) * self._unrest)
+        conductivity_us *= math.exp((0.02 + 0.08 * melt) * self._fluctuation)
 
         film_ohms = self._ohms(conductivity_us, 0.0, 0.0) * (1 + self._gap_ratio) + _SERIES_OHMS
         half = HalfCycle(1 / film_ohms, self._glow_siemens * rng.lognormal(0, 0.2))

@@ -10,8 +10,8 @@ from numpy.random import Generator
 
 from insulscope._util.arrays import Doubles, Floats
 from insulscope.sensors import Sensor, StreamFormat
-from insulscope.simulator.chance import Mains, Wander, log_uniform
 from insulscope.simulator.ice import MATERIALS, THICKNESS_CM, HalfCycle, Surface
+from insulscope.simulator.randomness import Mains, Wander, log_uniform
 from insulscope.simulator.scene import Scene, digitise, require_among, require_within
 
 _BLOCK_S = 0.5
@@ -65,13 +65,13 @@ class LeakageScene(Scene):
         }
 
     def _endless(self) -> Iterator[Floats]:
-        take = (self.icing, self.material, self.units, float(self.kv))
-        rng = self._specimen_rng(*take, "noise")
+        condition = (self.icing, self.material, self.units, float(self.kv))
+        rng = self._specimen_rng(*condition, "noise")
         mains, sag = Mains(rng, self.mains_hz), Wander(rng, 0.2)
         drawn_c = rng.uniform(-9, 3)
         air_c = drawn_c if self.air_c is None else self.air_c
         material = MATERIALS[self.material]
-        surface = Surface(self.icing, material, self.units, air_c, self._specimen_rng(*take))
+        surface = Surface(self.icing, material, self.units, air_c, self._specimen_rng(*condition))
         farads = 1e-12 * material.capacitance_pf / self.units * (1 + 0.15 * surface.thickness_cm)
         farads *= self._specimen_rng("capacitance").lognormal(0, 0.08)
 

@@ -10,12 +10,12 @@ from numpy.random import Generator
 from insulscope._util.arrays import Doubles, Floats
 from insulscope.errors import UserError
 from insulscope.sensors import StreamFormat
-from insulscope.simulator.chance import generator
+from insulscope.simulator.randomness import generator
 
 
 @dataclass(frozen=True, kw_only=True)
 class Scene(ABC):
-    """One insulator in one condition before one sensor.
+    """One insulator in one condition, measured by one sensor.
 
     The seed and `specimen` pick the insulator. The seed and `site` pick its surroundings and the
     instrument; by default each specimen has a site of its own. `background_db` raises or lowers
@@ -42,7 +42,7 @@ class Scene(ABC):
     def labels(self) -> dict[str, str]:
         """The scene's columns in a manifest."""
         return {
-            # Another seed is another insulator, so it must not pass for the same specimen.
+            # Another seed gives another insulator, so the seed is part of the specimen's name.
             "specimen": f"sim{self.seed}-{self.specimen}",
             **self._condition(),
             "mains_hz": f"{self.mains_hz:g}",

@@ -12,8 +12,8 @@ from insulscope._util.arrays import Doubles, Floats
 from insulscope.sensors import Sensor, StreamFormat
 from insulscope.simulator import acoustics
 from insulscope.simulator.acoustics import Convolver, Surroundings, causal_response, low_pass
-from insulscope.simulator.chance import Mains, Wander, log_uniform
 from insulscope.simulator.discharges import CASES, Spot
+from insulscope.simulator.randomness import Mains, Wander, log_uniform
 from insulscope.simulator.scene import Scene, digitise, require_among, require_within
 
 BLOCK_S = 0.1
@@ -63,10 +63,10 @@ class UltrasoundScene(Scene):
         microphone = acoustics.microphone_gain(self._site_rng("microphone"), frequency_hz)
         anti_alias = low_pass(frequency_hz, _ANTI_ALIAS * self.rate_hz, 8)
         block_samples = round(BLOCK_S * self.rate_hz)
-        for block in self._heard(self.rate_hz, block_samples, microphone, anti_alias):
+        for block in self._analogue(self.rate_hz, block_samples, microphone, anti_alias):
             yield digitise(block, 1.0, 16)
 
-    def _heard(
+    def _analogue(
         self, rate_hz: float, block_samples: int, transducer: Doubles, electronics: Doubles
     ) -> Iterator[Floats]:
         """Yield the analogue signal. The hiss passes through the electronics alone."""
@@ -150,7 +150,7 @@ class HeterodyneScene(UltrasoundScene):
 
         radians_per_sample = 2 * np.pi * oscillator_hz / fast_hz
         oscillator = np.exp(1j * radians_per_sample * np.arange(block_samples))
-        for block in self._heard(fast_hz, block_samples, transducer, amplifier):
+        for block in self._analogue(fast_hz, block_samples, transducer, amplifier):
             mixed = block * oscillator.real.astype(np.float32)
             oscillator *= np.exp(1j * radians_per_sample * block_samples)
             yield digitise(smooth(mixed[None])[::factor], 1.0, 16)

@@ -8,13 +8,13 @@ from typing import Self
 from insulscope._util.arrays import Floats
 from insulscope.sensors import StreamFormat
 
-# A source holds no more signal than this for a caller that is late.
+# A source buffers at most this much signal for a caller that is late.
 QUEUE_S = 2.0
 
 
 @dataclass(frozen=True)
 class Opened:
-    """The format of the blocks that follow, and a name for their origin that outlasts a replug."""
+    """The format of the blocks that follow, and a device name that survives a replug."""
 
     stream: StreamFormat
     name: str
@@ -27,20 +27,20 @@ class Block:
     samples: Floats
     # When the last sample was taken, on the source's clock: `time.monotonic` unless injected.
     captured_s: float
-    # So much of it is at the input's limit that its window will be clipped.
+    # Whether so many samples are at the input's limit that the window will count as clipped.
     railed: bool = False
 
 
 @dataclass(frozen=True)
 class Gap:
-    """The next block does not follow on from the last. Sent just before it."""
+    """A discontinuity, sent just before the block that follows it."""
 
     lost_samples: int
 
 
 @dataclass(frozen=True)
 class SourceFault:
-    """Why there are no blocks. It is sent once, and stands until the next Block or SourceFault."""
+    """Why there are no blocks. It is sent once, and holds until the next Block or SourceFault."""
 
     # For the crew: it fits the handheld's 64 characters.
     cause: str
@@ -63,14 +63,14 @@ Event = Opened | Block | Gap | SourceFault
 
 
 class Source(ABC):
-    """A stream that mends itself. No method blocks, but for `close`, briefly.
+    """A stream that reconnects by itself. No method blocks, except `close` briefly.
 
     Call `drain` when `wakeup` is readable, and at the latest after `wait_s()`.
     """
 
     # The format that is expected, and after `Opened` the true one.
     stream: StreamFormat
-    # The same socket for the source's whole life; None where time alone brings events.
+    # Readable when there are events. It never changes, and is None for a clock-driven source.
     wakeup: socket.socket | None = None
 
     @abstractmethod
@@ -79,15 +79,15 @@ class Source(ABC):
 
     @abstractmethod
     def drain(self) -> list[Event]:
-        """Return what has happened since the last call."""
+        """Return the events since the last call."""
 
     @abstractmethod
     def discard(self) -> None:
-        """Drop all signal taken before now, also what is still on its way. No Gap reports it."""
+        """Drop all signal captured before now, including any in transit, with no Gap event."""
 
     @abstractmethod
     def close(self) -> None:
-        """Let go of the device."""
+        """Release the device."""
 
     def __enter__(self) -> Self:
         return self

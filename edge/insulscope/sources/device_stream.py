@@ -1,4 +1,4 @@
-"""Turns a driver's raw samples into events, and lets nothing through that is not a measurement."""
+"""Turns a driver's raw samples into events, and rejects stuck or resampled signal."""
 
 import math
 from dataclasses import replace
@@ -10,9 +10,9 @@ from insulscope.sensors import SOUND_WINDOW_S, Sensor, StreamFormat
 from insulscope.sources.base import Block, Event, Gap, Opened, SourceFault
 from insulscope.sources.screening import StuckTest, is_railed
 
-_LOOK_BLOCKS = round(LOOK_S / SOUND_WINDOW_S)
-# A resampled stream that starts in silence shows nothing at first, so it is looked at again.
-_LOOK_EVERY_BLOCKS = round(10 / SOUND_WINDOW_S)
+_CHECK_BLOCKS = round(LOOK_S / SOUND_WINDOW_S)
+# A resampled stream that starts in silence shows nothing at first, so the check is repeated.
+_CHECK_EVERY_BLOCKS = round(10 / SOUND_WINDOW_S)
 
 
 class DeviceStream:
@@ -24,17 +24,17 @@ class DeviceStream:
         self._raw_type = np.dtype(np.float64 if expected.sensor is Sensor.LEAKAGE else np.int16)
         self._events: list[Event] = []
         self._fault: SourceFault | None = None
-        # When the last sample that was given out was taken.
-        self._given_s: float | None = None
+        # When the last emitted sample was captured.
+        self._emitted_s: float | None = None
         self._discarded_s = -math.inf
         # Whether there has been any Block or SourceFault.
-        self.has_spoken = False
-        # The length of signal that has been refused in a row.
-        self.refused_s = 0.0
-        self._look: list[Block] = []
+        self.has_reported = False
+        # The length of consecutive signal that has been rejected.
+        self.rejected_s = 0.0
+        self._held: list[Block] = []
         self._connect()
 
-    def take(self) -> list[Event]:
+    def drain(self) -> list[Event]:
         """Return the events since the last call."""
         events, self._events = self._events, []
         return events
@@ -47,45 +47,47 @@ class DeviceStream:
         return self._stream
 
     def fault(self, fault: SourceFault) -> None:
-        """Interrupt the stream."""
+        """Report a fault, unless it is already reported."""
         if fault != self._fault:
             self._events.append(fault)
-        self._fault, self._look, self.has_spoken = fault, [], True
+        self._fault, self._held, self.has_reported = fault, [], True
 
     def discard(self, now_s: float) -> None:
         """Drop every block that began before now, and count none of it as lost."""
         self._discarded_s = now_s
-        self._given_s = self._given_s and now_s
+        self._emitted_s = self._emitted_s and now_s
 
     def samples(self, raw: bytes, captured_s: float) -> None:
-        """Take one block."""
+        """Check one block of raw samples, and emit it or a fault."""
         samples = np.multiply(np.frombuffer(raw, self._raw_type), self._gain, dtype=np.float32)
         block = Block(samples, captured_s, is_railed(samples, self._stream))
         # Railed leakage goes on, since it may be over an alarm limit.
         fault = self._resampled or (None if block.railed else self._stuck.fault(raw, samples))
         if fault:
-            self.refused_s += len(samples) / self._stream.rate_hz
+            self.rejected_s += len(samples) / self._stream.rate_hz
             self.fault(fault)
             return
-        self.refused_s = 0.0
-        for each in self._vetted(block) if self._stream.sensor is Sensor.ULTRASOUND else [block]:
-            self._give(each)
+        self.rejected_s = 0.0
+        for each in (
+            self._check_bandwidth(block) if self._stream.sensor is Sensor.ULTRASOUND else [block]
+        ):
+            self._emit(each)
 
     def _connect(self) -> None:
         self._stuck = StuckTest(self._stream, self._noun, self._raw_type.itemsize)
-        self._look, self._until_look, self._proven, self.refused_s = [], 0, False, 0.0
+        self._held, self._until_check, self._bandwidth_ok, self.rejected_s = [], 0, False, 0.0
         self._resampled: SourceFault | None = None
 
-    def _vetted(self, block: Block) -> list[Block]:
-        """Return the blocks that may go on. The first wait until they show their bandwidth."""
-        self._until_look -= 1
-        if self._until_look >= 0:
+    def _check_bandwidth(self, block: Block) -> list[Block]:
+        """Return the blocks to emit. The first are held until their bandwidth has been checked."""
+        self._until_check -= 1
+        if self._until_check >= 0:
             return [block]
-        self._look.append(block)
-        if len(self._look) < _LOOK_BLOCKS:
-            return [block] if self._proven else []
-        look, self._look = self._look, []
-        samples = np.concatenate([each.samples for each in look])
+        self._held.append(block)
+        if len(self._held) < _CHECK_BLOCKS:
+            return [block] if self._bandwidth_ok else []
+        held, self._held = self._held, []
+        samples = np.concatenate([each.samples for each in held])
         if from_hz := resampled_from_hz(samples, self._stream.rate_hz):
             self._resampled = SourceFault(
                 f"no ultrasound: resampled from {from_hz / 1000:g} kHz",
@@ -94,19 +96,19 @@ class DeviceStream:
             )
             self.fault(self._resampled)
             return []
-        passed = [block] if self._proven else look
-        self._until_look, self._proven = _LOOK_EVERY_BLOCKS, True
+        passed = [block] if self._bandwidth_ok else held
+        self._until_check, self._bandwidth_ok = _CHECK_EVERY_BLOCKS, True
         return passed
 
-    def _give(self, block: Block) -> None:
+    def _emit(self, block: Block) -> None:
         start_s = block.captured_s - len(block.samples) / self._stream.rate_hz
         if start_s < self._discarded_s:
             return
-        if self._fault and self._given_s is not None:
-            # No driver says how much it lost, so the clock does.
-            lost = round((start_s - self._given_s) * self._stream.rate_hz)
+        if self._fault and self._emitted_s is not None:
+            # No driver reports how much it lost, so estimate that from the clock.
+            lost = round((start_s - self._emitted_s) * self._stream.rate_hz)
             self._events.append(Gap(max(lost, 1)))
         self._events.append(block)
-        self._fault, self.has_spoken = None, True
-        # Blocks that come in a rush seem to overlap, and none may go missing for that.
-        self._given_s, self._discarded_s = block.captured_s, -math.inf
+        self._fault, self.has_reported = None, True
+        # Blocks that arrive in a burst have overlapping times, so stop discarding after the first.
+        self._emitted_s, self._discarded_s = block.captured_s, -math.inf

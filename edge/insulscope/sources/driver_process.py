@@ -1,4 +1,4 @@
-"""Runs a driver in a process of its own, and collects what it sends without ever waiting on it."""
+"""Runs a driver in its own process, and collects its frames without blocking."""
 
 import contextlib
 import json
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from insulscope.sources.drivers.frames import HEADER, OPENED
 
-_PARTING_S = 0.6
+_EXIT_TIMEOUT_S = 0.6
 
 
 class Frame(NamedTuple):
@@ -29,10 +29,10 @@ class DriverProcess:
     """A running driver. A thread empties its pipe, since Windows cannot select on one."""
 
     def __init__(
-        self, driver: str, request: dict[str, Any], most_frames: int, bell: socket.socket | None
+        self, driver: str, request: dict[str, Any], most_frames: int, wakeup: socket.socket | None
     ) -> None:
-        """Only the newest `most_frames` are kept. A byte is sent on the bell for each."""
-        # -P: the folder that the user happens to be in is no place to import from.
+        """Start the driver. Keep its newest `most_frames`, and send a byte on `wakeup` for each."""
+        # -P keeps the current folder off the import path.
         command = [
             sys.executable,
             "-P",
@@ -48,38 +48,38 @@ class DriverProcess:
         self._frames: deque[Frame] = deque(maxlen=most_frames)
         self._opened: Frame | None = None
         self._lock = threading.Lock()
-        self._bell = bell
+        self._wakeup = wakeup
         self.heard_s = time.monotonic()
         # Set once all that it sent is in the queue.
         self.ended = False
         self._reader = threading.Thread(target=self._read, name=f"{driver} reader", daemon=True)
         self._reader.start()
 
-    def take(self) -> list[Frame]:
-        """Return the frames that have come. The one that gives their format is never lost."""
+    def drain(self) -> list[Frame]:
+        """Return the frames received. The OPENED frame is kept even if the queue overflowed."""
         with self._lock:
-            taken, opened, self._opened = list(self._frames), self._opened, None
+            received, opened, self._opened = list(self._frames), self._opened, None
             self._frames.clear()
-        return [opened, *taken] if opened and opened.number < taken[0].number else taken
+        return [opened, *received] if opened and opened.number < received[0].number else received
 
     def write(self, data: bytes) -> None:
         """Send bytes to a driver that is known to have room for them."""
-        # One that has died shows itself by `ended`.
+        # A driver that has died is noticed through `ended`.
         with contextlib.suppress(OSError):
             self._input.write(data)
             self._input.flush()
 
     def kill(self) -> None:
-        """End it. The reader reaps it, as a process stuck in the kernel may be slow to die."""
+        """Kill the driver. The reader reaps it, as one stuck in the kernel is slow to die."""
         self._process.kill()
         self._close_input()
 
     def close(self) -> None:
-        """Give it a moment to release its device, and then end it."""
+        """Give the driver a moment to release its device, and then kill it."""
         self._close_input()
-        self._reader.join(_PARTING_S)
+        self._reader.join(_EXIT_TIMEOUT_S)
         self.kill()
-        self._reader.join(_PARTING_S)
+        self._reader.join(_EXIT_TIMEOUT_S)
 
     def _close_input(self) -> None:
         with contextlib.suppress(OSError):
@@ -98,13 +98,13 @@ class DriverProcess:
                     if kind == OPENED:
                         self._opened = self._frames[-1]
                 self.heard_s, number = time.monotonic(), number + 1
-                self._ring()
+                self._wake()
         self.ended = True
-        self._ring()
+        self._wake()
         self._process.wait()
 
-    def _ring(self) -> None:
-        # A full bell is ringing already, and a closed one has no listener.
-        if self._bell:
+    def _wake(self) -> None:
+        # A full socket is already readable, and a closed one has no reader.
+        if self._wakeup:
             with contextlib.suppress(OSError):
-                self._bell.send(b".")
+                self._wakeup.send(b".")

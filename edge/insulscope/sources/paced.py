@@ -1,4 +1,4 @@
-"""Files and the simulator, given out at the speed of a clock."""
+"""Sources that replay files and the simulator at the pace of a clock."""
 
 import re
 import time
@@ -26,7 +26,7 @@ _EARLY_S = 1e-6
 
 
 class PacedSource(Source):
-    """Gives each block when its last sample is due. A fast clock gives a fast stream."""
+    """Emits each block when its last sample is due by the clock."""
 
     def __init__(self, clock: Clock) -> None:
         self._clock, self._start_s = clock, clock()
@@ -45,7 +45,7 @@ class PacedSource(Source):
             self._start_s = now_s
         while self._pieces and self._due_s() <= now_s + _EARLY_S:
             try:
-                self._give(self._pieces)
+                self._emit(self._pieces)
             except (UserError, OSError) as error:
                 self._stop(Ended("cannot read the recording", explain(error)))
         events, self._events = self._events, []
@@ -76,7 +76,7 @@ class PacedSource(Source):
     def _due_s(self) -> float:
         return self._start_s + self._length / self.stream.rate_hz
 
-    def _give(self, pieces: Iterator[Floats]) -> None:
+    def _emit(self, pieces: Iterator[Floats]) -> None:
         while len(self._held) < self._length and (piece := next(pieces, None)) is not None:
             self._held = np.concatenate([self._held, piece]) if len(self._held) else piece
         samples, self._held = self._held[: self._length], self._held[self._length :]
@@ -96,7 +96,7 @@ class SimulatedSource(PacedSource):
         self._play(scene.stream, "simulator", scene.blocks())
 
     def point_at(self, scene: Scene) -> None:
-        """Give another scene from now on."""
+        """Switch to another scene."""
         self._events.append(Gap(0))
         self._play(scene.stream, "simulator", scene.blocks())
 
@@ -127,7 +127,7 @@ class RecordingSource(PacedSource):
 
 
 class FileSource(RecordingSource):
-    """The settings' file. One that cannot be opened is a UserError, as waiting will not mend it."""
+    """Replays the settings' file. One that cannot be opened raises UserError, with no retry."""
 
     def __init__(self, table: Sound | Leakage, clock: Clock = time.monotonic) -> None:
         assert table.file

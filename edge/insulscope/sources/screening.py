@@ -1,4 +1,4 @@
-"""Tells a device that is stuck from one that is only quiet, block by block."""
+"""Detects railed, flat and repeating blocks, to tell a stuck device from a quiet one."""
 
 import numpy as np
 
@@ -24,7 +24,7 @@ def is_railed(samples: Floats, stream: StreamFormat) -> bool:
 
 
 class StuckTest:
-    """A live converter's noise never repeats for a whole block."""
+    """Detects a flat or repeated block, which a working converter's noise never gives."""
 
     def __init__(self, stream: StreamFormat, noun: str, sample_bytes: int) -> None:
         self._stream, self._noun, self._sample_bytes = stream, noun, sample_bytes
@@ -32,7 +32,7 @@ class StuckTest:
         self._past = bytearray()
 
     def fault(self, raw: bytes, samples: Floats) -> SourceFault | None:
-        """Take the next block, as read and as scaled. Return what is wrong with it."""
+        """Check the next block, given raw and scaled. Return its fault, if any."""
         past = self._past
         del past[: -self._kept_bytes]
         # A match must start before this block does, but may run on into it.

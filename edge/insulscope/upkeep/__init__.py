@@ -1,1 +1,1 @@
-"""What a deployment runs next to the hardware: the self-check, and the handheld's installer."""
+"""What a deployment runs on the Pi: the self-check, and the handheld's firmware installer."""

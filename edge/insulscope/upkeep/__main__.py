@@ -8,7 +8,7 @@ from insulscope.settings import load_settings
 
 
 def main(job: str, release: Path, uf2: Path | None = None) -> str:
-    """Do a job for a release's folder, and return a line about it."""
+    """Run a job on a release's folder, and return a line that gives the result."""
     settings = load_settings(release / "site/settings.toml")
     if job == "check":
         from insulscope.upkeep.selfcheck import check

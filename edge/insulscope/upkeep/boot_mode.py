@@ -1,4 +1,4 @@
-"""A Pico with no MicroPython, which shows itself as a drive that takes a UF2 file."""
+"""Installs MicroPython on a Pico in boot mode, where it appears as a drive for a UF2 file."""
 
 import contextlib
 import os
@@ -32,7 +32,7 @@ def chip_of(uf2: bytes) -> str:
 
 
 def find() -> tuple[Path, str] | None:
-    """Return a waiting Pico's folder, or its device where nothing has mounted it, and its chip."""
+    """Return a boot-mode Pico's folder (or its device, if unmounted) and its chip."""
     if os.name == "nt":
         folders = [Path(f"{letter}:/") for letter in string.ascii_uppercase[2:]]
     else:
@@ -50,8 +50,8 @@ def find() -> tuple[Path, str] | None:
     return None
 
 
-def give(drive: Path, chip: str, uf2: Path | None) -> None:
-    """Copy MicroPython to a waiting Pico, which then restarts by itself."""
+def install_micropython(drive: Path, chip: str, uf2: Path | None) -> None:
+    """Copy MicroPython to a Pico in boot mode, which then restarts by itself."""
     fix = f"Download MicroPython for {_BOARDS[chip]} from micropython.org, and pass UF2=FILE."
     if uf2 is None:
         raise UserError(f"The Pico is in boot mode, and needs MicroPython. {fix}")

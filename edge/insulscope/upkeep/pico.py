@@ -1,4 +1,4 @@
-"""Puts firmware on a handheld: into a folder of its own, verified, and then one rename."""
+"""Installs firmware on a handheld: copies it to a new folder, verifies it, then switches."""
 
 import contextlib
 import hashlib
@@ -25,8 +25,8 @@ BOOT_S = 30.0
 _OLDEST_MICROPYTHON, _BYTECODE = (1, 25), 6
 _CHUNK_BYTES = 2048
 _RELEASE = re.compile(rb'^RELEASE = "(.+)"', re.MULTILINE)
-# A watchdog that runs cannot be stopped, so it is started in any case and fed by every command.
-# If the flash is cut off, it then restarts the handheld, which leaves the firmware's timer no job.
+# A running watchdog cannot be stopped, so it is always started, and every command feeds it. If the
+# flash is cut off, it restarts the handheld, so the firmware's own timer is not needed.
 # MicroPython's Unix port has no watchdog.
 _WATCHDOG = """
 import machine
@@ -101,8 +101,9 @@ class Repl(SerialTransport):  # type: ignore[misc]
     """mpremote's connection, with the watchdog fed."""
 
     def enter(self) -> None:
-        """Stop whatever runs. There is no soft reset, so that the watchdog is fed at once."""
-        # A running program may eat the request that follows Ctrl-C, and mpremote prints what came.
+        """Interrupt the program and enter the raw REPL. A soft reset would starve the watchdog."""
+        # A running program may consume the request that follows Ctrl-C, so retry. mpremote prints
+        # what it read.
         for last in (False, False, False, True):
             try:
                 with contextlib.redirect_stdout(io.StringIO()):
@@ -118,11 +119,11 @@ class Repl(SerialTransport):  # type: ignore[misc]
         return super().exec(f"feed()\n{command}", data_consumer)
 
     def holds(self, path: str, content: bytes) -> bool:
-        """Tell whether a file is on the Pico, whole."""
+        """Tell whether the Pico has a file with exactly this content."""
         return bool(self.eval(f"hash_of({path!r})") == _hash(content))
 
     def put(self, path: str, content: bytes) -> None:
-        """Make or replace a file in one step, and only with what has been verified."""
+        """Write a file to the Pico, verify it, and rename it into place."""
         self.fs_writefile("draft", content, _CHUNK_BYTES)
         if not self.holds("draft", content):
             raise UserError(f"{path} was damaged on its way. Try another cable, and flash again.")
@@ -137,7 +138,7 @@ def attached(port: str | None = None) -> bool:
 def update(port: str | None, firmware: Firmware, uf2: Path | None = None) -> str:
     """Bring a handheld to this firmware and restart it. Return a line that says what was done."""
     if (waiting := boot_mode.find()) and (uf2 or not _is_running(port)):
-        boot_mode.give(*waiting, uf2)
+        boot_mode.install_micropython(*waiting, uf2)
         repl = _wait_for(lambda: _open(port), "The Pico did not start MicroPython. Replug it.")
     else:
         repl = _open(port)
@@ -149,7 +150,7 @@ def update(port: str | None, firmware: Firmware, uf2: Path | None = None) -> str
                 repl.exit_raw_repl()
                 return f"Installed and verified {done} This is no Pico, so it was not started."
             repl.exec_raw_no_follow("import time\ntime.sleep_ms(50)\nmachine.reset()")
-    # mpremote unpacks a reply without seeing whether it came.
+    # mpremote raises struct.error when a reply is missing.
     except (TransportError, OSError, struct.error) as error:
         last = str(error).strip().rpartition("\n")[2]
         stage = (
@@ -177,9 +178,9 @@ def _install(repl: Repl, firmware: Firmware) -> int:
     repl.exec(f"prune({_release_of(old_main)!r}, {firmware.release!r})")
     files = {f"releases/{firmware.release}/{name}": data for name, data in firmware.files.items()}
     if old_main and not _release_of(old_main):
-        # Somebody's own program.
+        # Keep a main.py that is not ours.
         files["main.old.py"] = old_main
-    # Last, as this is the switch.
+    # main.py goes last, since it selects the release.
     files["main.py"] = files.pop(f"releases/{firmware.release}/main.py")
     missing = [path for path, content in files.items() if not repl.holds(path, content)]
     for path in missing:
@@ -201,7 +202,7 @@ def _only_pico() -> str | None:
 
 
 def _port(named: str | None) -> str:
-    """Look each time, as a Pico may come back under another name."""
+    """Return the Pico's port. It is searched for each time, as a restart can change its name."""
     port = named or _only_pico()
     # pyserial would take an address for a network connection.
     if port is None or "://" in port:

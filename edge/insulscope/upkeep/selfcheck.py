@@ -16,13 +16,13 @@ from insulscope.settings import Settings
 
 TRIALS = "trials.json"
 # Processors round floats differently, which can move a network's int8 input by a step. That moves
-# an output a little, and may tip a close vote.
+# an output a little, and may flip a close vote.
 PROBABILITY_TOLERANCE = 0.05
-TIPPED_SHARE = 0.02
+FLIPPED_SHARE = 0.02
 
 
 def answers(stream: StreamFormat, samples: Floats, model: Model | None) -> dict[str, list[float]]:
-    """Return what the detectors and a model make of a signal, a window at a time as when live."""
+    """Return the detectors' and a model's outputs for a signal, fed a window at a time."""
     pipeline, size = Pipeline(stream, [model] if model else []), stream.window_samples
     found: dict[str, list[float]] = {"votes": [], "probabilities": []}
     for start in range(0, len(samples), size):
@@ -43,22 +43,23 @@ def check(release: Path, settings: Settings) -> str:
     distances: dict[str, list[float]] = {}
     for trial in json.loads((release / TRIALS).read_bytes()):
         stream = StreamFormat(**trial["stream"] | {"sensor": Sensor(trial["stream"]["sensor"])})
-        name, theirs = trial["model"], trial["answers"]
+        name, expected = trial["model"], trial["answers"]
         model = demo_model(stream.sensor) if name == DEMO else load_model(release / name)
         with np.load(release / trial["signal"]) as signal:
-            ours = answers(stream, signal["samples"], model)
-        if any(len(values) != len(theirs[key]) for key, values in ours.items()):
+            actual = answers(stream, signal["samples"], model)
+        if any(len(values) != len(expected[key]) for key, values in actual.items()):
             raise UserError(f"The {stream.sensor} windows that are valid here are not the host's.")
         name = f"{Path(name).name} for {stream.sensor}"
-        agreed.setdefault(name, []).extend(np.equal(ours["votes"], theirs["votes"]).tolist())
-        apart = np.abs(np.subtract(ours["probabilities"], theirs["probabilities"]))
+        agreed.setdefault(name, []).extend(np.equal(actual["votes"], expected["votes"]).tolist())
+        apart = np.abs(np.subtract(actual["probabilities"], expected["probabilities"]))
         distances.setdefault(name, [0.0]).extend(apart.tolist())
     for name, votes in agreed.items():
-        tipped, distance = votes.count(False), float(np.max(distances[name]))
-        if tipped > TIPPED_SHARE * len(votes) or not distance <= PROBABILITY_TOLERANCE:
+        flipped, distance = votes.count(False), float(np.max(distances[name]))
+        if flipped > FLIPPED_SHARE * len(votes) or not distance <= PROBABILITY_TOLERANCE:
             raise UserError(
-                f"The model {name} answers known signals unlike the host: {tipped} of {len(votes)} "
-                f"decisions differ, and outputs by up to {distance:.2f}. Do not use it on this Pi."
+                f"The model {name} answers known signals unlike the host: {flipped} of "
+                f"{len(votes)} decisions differ, and outputs by up to {distance:.2f}. "
+                "Do not use it on this Pi."
             )
     total, same = sum(map(len, agreed.values())), sum(map(sum, agreed.values()))
     count = str(same) if same == total else f"{same} of {total}"

@@ -1,4 +1,4 @@
-"""What an architecture is given, and what it gives back."""
+"""The interface of an architecture, with its inputs and results."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from insulscope.sensors import Sensor
 
 @dataclass(frozen=True)
 class TrainingOptions:
-    """None leaves the choice to the architecture."""
+    """Training options. None leaves the choice to the architecture."""
 
     seed: int = 0
     epochs: int | None = None
@@ -31,8 +31,8 @@ class Examples:
     labels: Ints
     # How many labels each target has.
     label_counts: tuple[int, ...]
-    # The features of made-up sounds that are no insulator's, for the field architecture.
-    strangers: Floats | None = None
+    # The features of synthetic negatives (sounds from no insulator), for the field architecture.
+    negatives: Floats | None = None
     # Each target's normal label, where it has one.
     normals: tuple[int | None, ...] = ()
 
@@ -57,7 +57,7 @@ class Fitted:
 class Architecture(ABC):
     """A front end, a network and the way to fit it."""
 
-    # Whether it trains on augmented signals too, and votes `unfamiliar` on strange ones.
+    # Whether it trains on augmented signals too, and has the unfamiliar gate.
     for_the_field: ClassVar[bool] = False
 
     name: str

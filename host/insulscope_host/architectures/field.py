@@ -20,25 +20,25 @@ from insulscope_quantize.framework import keras, tf
 _NEURONS, _EPOCHS = 64, 16
 _STEPS_AN_EPOCH, _BATCH = 200, 256
 _LEARNING_RATE = 5e-3
-# There are far fewer specimens than windows, and without this the network learns each by heart.
+# There are far fewer specimens than windows, and without this the network memorises them.
 _WEIGHT_PENALTY = 0.004
-# In spreads. It is several int8 steps, so no decision comes to rest on less than one.
+# In standard deviations. It is several int8 steps, so no decision depends on less than one.
 _INPUT_NOISE = 0.15
 # Bounds the logits, which then lose little to int8.
 _LABEL_SMOOTHING = 0.02
 # In natural-log units, so that a feature that barely varies is not magnified into evidence.
 _LEAST_SPREAD = 0.1
-_STRANGER_WEIGHT = 0.3
+_NEGATIVE_WEIGHT = 0.3
 
 
 class FieldNetwork(Architecture):
-    """One network with a head for each target, and for sound one more that knows strangers."""
+    """A dense network with a head for each target, and for sound one for synthetic negatives."""
 
     for_the_field = True
 
     @property
     def least_count(self) -> int:
-        """The first and last votes of a confirmation share no samples."""
+        """Enough that the first and last votes of a confirmation share no samples."""
         return 2 if self.sensor is Sensor.LEAKAGE else LOOK_BACK_WINDOWS + 1
 
     def front_end(self, lowest_rate_hz: float) -> FrontEnd:
@@ -54,13 +54,13 @@ class FieldNetwork(Architecture):
             centres=_stored(training.features.mean(axis=0, dtype=np.float64)),
             spreads=_stored(np.hypot(training.features.std(axis=0), _LEAST_SPREAD)),
         )
-        features, wanted = training.features, _wanted(training)
-        strangers = features[:0] if training.strangers is None else training.strangers
-        if len(strangers):
-            features = np.concatenate([features, strangers])
-            wanted = _with_strangers(wanted, len(strangers), training)
+        features, targets = training.features, _targets(training)
+        negatives = features[:0] if training.negatives is None else training.negatives
+        if len(negatives):
+            features = np.concatenate([features, negatives])
+            targets = _with_negatives(targets, len(negatives), training)
         neurons, epochs = self.options.neurons or _NEURONS, self.options.epochs or _EPOCHS
-        network = _network(features.shape[1], neurons, training.label_counts, len(strangers) > 0)
+        network = _network(features.shape[1], neurons, training.label_counts, len(negatives) > 0)
         schedule = keras.optimizers.schedules.CosineDecay(_LEARNING_RATE, epochs * _STEPS_AN_EPOCH)
         network.compile(
             keras.optimizers.Adam(schedule),
@@ -69,10 +69,10 @@ class FieldNetwork(Architecture):
             steps_per_execution=_STEPS_AN_EPOCH,
             jit_compile=False,
         )
-        tested = np.zeros((len(held_out.labels), wanted.shape[1]), np.float32)
-        tested[:, : sum(held_out.label_counts)] = _wanted(held_out)
+        tested = np.zeros((len(held_out.labels), targets.shape[1]), np.float32)
+        tested[:, : sum(held_out.label_counts)] = _targets(held_out)
         history = network.fit(
-            _batches(front_end.encode(features), wanted, self.options.seed),
+            _batches(front_end.encode(features), targets, self.options.seed),
             validation_data=tf.data.Dataset.from_tensors(
                 (front_end.encode(held_out.features), tested)
             ),
@@ -88,19 +88,21 @@ def _stored(values: np.ndarray) -> tuple[float, ...]:
     return tuple(values.astype(np.float64).round(3).tolist())
 
 
-def _network(features: int, neurons: int, label_counts: tuple[int, ...], strangers: bool) -> Any:
+def _network(
+    features: int, neurons: int, label_counts: tuple[int, ...], has_negatives: bool
+) -> Any:
     dense, penalty = keras.layers.Dense, keras.regularizers.L2(_WEIGHT_PENALTY)
     given = keras.Input((features,))
     noisy = keras.layers.GaussianNoise(_INPUT_NOISE)(given)
     hidden = dense(neurons, "relu", kernel_regularizer=penalty)(noisy)
     heads = [dense(count, "softmax", kernel_regularizer=penalty)(hidden) for count in label_counts]
-    if strangers:
-        # Strangers are many and varied, so their branch needs no penalty.
+    if has_negatives:
+        # The negatives are many and varied, so their branch needs no penalty.
         heads.append(dense(2, "softmax")(dense(_NEURONS, "relu")(noisy)))
     return keras.Model(given, keras.layers.Concatenate()(heads) if heads[1:] else heads[0])
 
 
-def _wanted(examples: Examples) -> Floats:
+def _targets(examples: Examples) -> Floats:
     """Return each window's smoothed labels, weighted so that every label counts alike."""
     parts = []
     for labels, count in zip(examples.labels.T, examples.label_counts, strict=True):
@@ -111,22 +113,22 @@ def _wanted(examples: Examples) -> Floats:
     return np.concatenate(parts, axis=1, dtype=np.float32)
 
 
-def _with_strangers(wanted: Floats, strangers: int, examples: Examples) -> Floats:
-    """Add the last head, familiar then strange, and a row for each stranger."""
-    wider = np.pad(wanted, ((0, strangers), (0, 2)))
-    wider[: len(wanted), -2:] = 1 - _LABEL_SMOOTHING / 10, _LABEL_SMOOTHING / 10
-    weight = _STRANGER_WEIGHT * len(wanted) / strangers
-    wider[len(wanted) :, -1] = weight
-    # A stranger that slips past the gate should still raise no alarm.
+def _with_negatives(targets: Floats, negatives: int, examples: Examples) -> Floats:
+    """Add the last head's targets (familiar, unfamiliar), and a row for each synthetic negative."""
+    wider = np.pad(targets, ((0, negatives), (0, 2)))
+    wider[: len(targets), -2:] = 1 - _LABEL_SMOOTHING / 10, _LABEL_SMOOTHING / 10
+    weight = _NEGATIVE_WEIGHT * len(targets) / negatives
+    wider[len(targets) :, -1] = weight
+    # A negative that passes the gate should still vote normal.
     for span, normal in zip(output_columns(examples.label_counts), examples.normals, strict=True):
         if normal is not None:
-            wider[len(wanted) :, span.start + normal] = weight
+            wider[len(targets) :, span.start + normal] = weight
     return wider
 
 
-def _batches(inputs: Floats, wanted: Floats, seed: int) -> Any:
+def _batches(inputs: Floats, targets: Floats, seed: int) -> Any:
     """Return endless batches of rows, drawn at random."""
-    tables = tf.constant(inputs), tf.constant(wanted)
+    tables = tf.constant(inputs), tf.constant(targets)
 
     def batch(step: Any) -> tuple[Any, ...]:
         rows = tf.random.stateless_uniform([_BATCH], [step, seed], 0, len(inputs), tf.int32)

@@ -51,7 +51,7 @@ class PaperCnn(Architecture):
 
     @property
     def least_count(self) -> int:
-        """The paper has no double check, and two windows are the fewest that make one."""
+        """Two windows, the fewest that make a double check. The paper has none."""
         return 2
 
     @property
@@ -60,7 +60,7 @@ class PaperCnn(Architecture):
         return None
 
     def front_end(self, lowest_rate_hz: float) -> FrontEnd:
-        """All these networks share one set of features."""
+        """Return the paper's front end, which all these networks share."""
         return PaperLeakage(self.sensor)
 
     def trunk(self, image: Tensor) -> Tensor:

@@ -22,7 +22,7 @@ _ERROR_CURVE_POINTS = 100
 
 
 class _Perceptron:
-    """Learns as the paper's does, one window at a time, which Keras does ten times slower."""
+    """A perceptron trained a window at a time, as in the paper. Keras is ten times slower."""
 
     def __init__(self, sizes: tuple[int, int, int], rng: np.random.Generator) -> None:
         inputs, neurons, outputs = sizes
@@ -96,11 +96,11 @@ class PaperMlp(Architecture):
         errors = []
         for _ in range(passes):
             order = rng.permutation(len(inputs))
-            lessons = zip(nets, training.labels[order].T, strict=True)
-            errors.append(np.mean([net.learn(inputs[order], truth) for net, truth in lessons], 0))
+            pairs = zip(nets, training.labels[order].T, strict=True)
+            errors.append(np.mean([net.learn(inputs[order], truth) for net, truth in pairs], 0))
             for prefix, (encoded, labels) in scored.items():
-                exams = zip(nets, labels.T, strict=True)
-                loss, accuracy = np.mean([net.score(encoded, truth) for net, truth in exams], 0)
+                pairs = zip(nets, labels.T, strict=True)
+                loss, accuracy = np.mean([net.score(encoded, truth) for net, truth in pairs], 0)
                 curves[prefix + "loss"].append(float(loss))
                 curves[prefix + "accuracy"].append(float(accuracy))
         stretches = np.array_split(np.concatenate(errors), _ERROR_CURVE_POINTS)
@@ -114,6 +114,6 @@ class PaperMlp(Architecture):
 
 
 class LinearPaperMlp(PaperMlp):
-    """The paper to the letter. Int8 blurs its quiet cases, so it may fail the gate."""
+    """The paper's exact model. Int8 blurs its quiet cases, so it may fail the gate."""
 
     compands = False

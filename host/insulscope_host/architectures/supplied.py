@@ -12,7 +12,7 @@ from insulscope.models.model import output_columns
 from insulscope_host.architectures.base import Architecture, Examples, Fitted
 from insulscope_quantize.framework import keras, quietly
 
-_TRIAL_WINDOWS = 16
+_SAMPLE_WINDOWS = 16
 _CAUTION = (
     "The network was trained elsewhere. If it saw the held-out part, the scores are too kind."
 )
@@ -35,7 +35,7 @@ def load_network(path: Path) -> Any:
 
 @dataclass(frozen=True)
 class Supplied(Architecture):
-    """Takes all from the architecture whose front end it uses, but for the network."""
+    """A user's trained network, with the front end and settings of a built-in architecture."""
 
     base: Architecture
     network: Any
@@ -47,30 +47,30 @@ class Supplied(Architecture):
 
     @property
     def least_count(self) -> int:
-        """The front end's look-back sets it."""
+        """The base architecture's, which follows from its front end's look-back."""
         return self.base.least_count
 
     def front_end(self, lowest_rate_hz: float) -> FrontEnd:
-        """Return the borrowed front end."""
+        """Return the base architecture's front end."""
         return self.base.front_end(lowest_rate_hz)
 
     def fit(self, front_end: FrontEnd, training: Examples, held_out: Examples) -> Fitted:
-        """Train nothing: check the network's shapes, and join its outputs into one."""
-        trial = front_end.encode(training.features[:_TRIAL_WINDOWS])
+        """Check the network's shapes and join its outputs into one, without training it."""
+        sample = front_end.encode(training.features[:_SAMPLE_WINDOWS])
         try:
-            given = keras.Input(trial.shape[1:])
+            given = keras.Input(sample.shape[1:])
             outputs = keras.ops.concatenate(keras.tree.flatten(self.network(given)), axis=-1)
         except (TypeError, ValueError) as error:
             raise UserError(
                 f"The network does not take the {front_end.kind} front end's input, of shape "
-                f"{trial.shape[1:]} for this dataset. Check --front-end, or see docs/training.md."
+                f"{sample.shape[1:]} for this dataset. Check --front-end, or see docs/training.md."
             ) from error
         if outputs.shape[1:] != (sum(training.label_counts),):
             raise UserError(
                 f"The network's output has shape {outputs.shape[1:]}, and the targets need one "
                 f"value a label, {sum(training.label_counts)} in all. Check --target."
             )
-        values = np.asarray(keras.Model(given, outputs)(trial))
+        values = np.asarray(keras.Model(given, outputs)(sample))
         if values.min() < 0 or values.max() > 1:
             spans = output_columns(training.label_counts)
             outputs = keras.ops.concatenate([keras.ops.softmax(outputs[:, at]) for at in spans], 1)

@@ -49,7 +49,7 @@ def add_report(parser: argparse.ArgumentParser, by_help: str) -> None:
     """Add --by, --json and --out."""
 
     def page(text: str) -> Path:
-        # The ending also keeps a slip from overwriting a model, a manifest or a recording.
+        # Requiring the suffix keeps a typo from overwriting a model, a manifest or a recording.
         if Path(text).suffix.lower() not in (".html", ".htm") or Path(text).is_dir():
             raise argparse.ArgumentTypeError(f"{text} is not the name of an .html file")
         return Path(text)

@@ -20,7 +20,7 @@ _NOT_FOR_THE_PICO = ("__main__.py", "console.py")
 
 
 def cache_folder(name: str) -> Path:
-    """Return a folder for what would be slow to fetch again."""
+    """Return a named folder in the user's cache, and make it if need be."""
     folder = Path(os.environ.get("INSULSCOPE_CACHE") or platformdirs.user_cache_dir("insulscope"))
     (folder / name).mkdir(parents=True, exist_ok=True)
     return folder / name
@@ -33,7 +33,7 @@ def project_text(name: str) -> str:
 
 
 def archive(files: Mapping[str, bytes]) -> bytes:
-    """Return a zip file that is the same whenever the files are."""
+    """Return a reproducible zip file."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as zipped:
         for name in sorted(files):

@@ -15,13 +15,13 @@ from insulscope_host.deploy.release import Release, send
 from insulscope_host.deploy.site import Changes
 from insulscope_host.deploy.ssh import DRY_RUN, AgentSession, Probe, on_each, probes
 
-# Longer than the unit's watchdog, so that a loop that sticks at once is noticed.
+# Longer than the unit's watchdog, so that a loop that hangs at the start is noticed.
 SETTLE_S = 12.0
 
 
 @dataclass(frozen=True)
 class FlashRequest:
-    """All that a flash was asked for, read and checked."""
+    """The checked arguments of a flash."""
 
     changes: Changes
     firmware: pico.Firmware
@@ -41,13 +41,13 @@ def flash(arguments: Namespace) -> int:
         read_route(arguments.route)
     if arguments.uf2:
         boot_mode.chip_of(arguments.uf2.read_bytes())
-    order = FlashRequest(changes, files.firmware(), arguments.route, arguments.uf2)
+    request = FlashRequest(changes, files.firmware(), arguments.route, arguments.uf2)
     here = arguments.port or not pis
     if arguments.dry_run:
         if pis:
-            _plan_pis(pis, order, arguments.config)
+            _plan_pis(pis, request, arguments.config)
         if here:
-            _plan_handheld(arguments.port, order)
+            _plan_handheld(arguments.port, request)
         print(DRY_RUN)
         return 0
     if here:
@@ -56,8 +56,8 @@ def flash(arguments: Namespace) -> int:
                 "No handheld is attached, and no Pi is named. "
                 "Plug the Pico in, or pass PORT=/dev/ttyACM0 (--port) or PI=user@host (--pi)."
             )
-        print(pico.update(arguments.port, order.firmware, order.uf2))
-    return on_each(pis, lambda session: _flash_pi(session, order))
+        print(pico.update(arguments.port, request.firmware, request.uf2))
+    return on_each(pis, lambda session: _flash_pi(session, request))
 
 
 def rollback(arguments: Namespace) -> int:
@@ -79,12 +79,12 @@ def rollback(arguments: Namespace) -> int:
     return on_each(pis, go_back)
 
 
-def _flash_pi(session: AgentSession, order: FlashRequest) -> str:
+def _flash_pi(session: AgentSession, request: FlashRequest) -> str:
     state = session.call("begin")
-    site = order.changes.applied_to(_site_of(session, state["site"]), state["data"])
+    site = request.changes.applied_to(_site_of(session, state["site"]), state["data"])
     for line in _describe(site.models, DEMO in site.settings.models) + site.notes:
         print(f"  {line}")
-    release = Release.of(wheels.gather(session.target, site.extras), order.firmware, site)
+    release = Release.of(wheels.gather(session.target, site.extras), request.firmware, site)
     software = release.software()
     wanted = {name: digest(content) for name, content in site.files.items()}
     session.call("prepare_system", extras=site.extras)
@@ -95,13 +95,13 @@ def _flash_pi(session: AgentSession, order: FlashRequest) -> str:
         send(session, release.contents())
         manifest = release.manifest(software)
         name, outcome = session.call("install", manifest=manifest, settle_s=SETTLE_S), "installed"
-    if order.route:
-        session.call("load_route", order.route.read_bytes(), name=order.route.name)
-    return f"release {name} {outcome} and running. {_update_handheld(session, name, order.uf2)}"
+    if request.route:
+        session.call("load_route", request.route.read_bytes(), name=request.route.name)
+    return f"release {name} {outcome} and running. {_update_handheld(session, name, request.uf2)}"
 
 
 def _site_of(session: AgentSession, hashes: Mapping[str, str]) -> dict[str, bytes]:
-    """Fetch the Pi's settings and models, each once: this computer must judge with them too."""
+    """Fetch the Pi's settings and models through a cache. The self-check needs the models."""
     present = {}
     for name, wanted in hashes.items():
         copy = files.cache_folder("sites") / Path(wanted).name
@@ -131,8 +131,8 @@ def _describe(models: Mapping[str, Model], demo: bool = False) -> list[str]:
     return lines or ["no models in /etc/insulscope/models; the detectors need none"]
 
 
-def _plan_pis(pis: list[Probe], order: FlashRequest, config: Path | None) -> None:
-    models = order.changes.models
+def _plan_pis(pis: list[Probe], request: FlashRequest, config: Path | None) -> None:
+    models = request.changes.models
     steps = [
         "log in by ssh, and ask for its Python; it must be 64-bit Bookworm or Trixie",
         "gather the wheels for that Python on this computer",
@@ -142,18 +142,18 @@ def _plan_pis(pis: list[Probe], order: FlashRequest, config: Path | None) -> Non
         "send what it lacks, and build a release with its own environment in /opt/insulscope",
         "run known signals through the release, and compare with this computer's answers",
         "switch to it, with its systemd unit and udev rules; go back unless it stays healthy",
-        *([f"load the route {order.route}"] if order.route else []),
-        f"update its handheld to firmware {order.firmware.release}, if one is plugged in",
+        *([f"load the route {request.route}"] if request.route else []),
+        f"update its handheld to firmware {request.firmware.release}, if one is plugged in",
     ]
     _print_plan(", ".join(probe.name for probe in pis), steps)
 
 
-def _plan_handheld(port: str | None, order: FlashRequest) -> None:
-    size_kb = sum(map(len, order.firmware.files.values())) / 1000
+def _plan_handheld(port: str | None, request: FlashRequest) -> None:
+    size_kb = sum(map(len, request.firmware.files.values())) / 1000
     steps = [
-        *([f"give a Pico in boot mode {order.uf2}"] if order.uf2 else []),
-        f"copy firmware {order.firmware.release}, compiled by mpy-cross, with mpremote "
-        f"({len(order.firmware.files)} files, {size_kb:.0f} kB)",
+        *([f"give a Pico in boot mode {request.uf2}"] if request.uf2 else []),
+        f"copy firmware {request.firmware.release}, compiled by mpy-cross, with mpremote "
+        f"({len(request.firmware.files)} files, {size_kb:.0f} kB)",
         "verify each file by its hash, switch, restart it and wait for its hello",
     ]
     _print_plan(f"the handheld on {port or 'this computer, found by its USB id'}", steps)

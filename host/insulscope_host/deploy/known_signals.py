@@ -1,4 +1,4 @@
-"""Simulated signals with this computer's answers, which a release must repeat on the Pi."""
+"""Simulated signals with this computer's results, which a release must reproduce on the Pi."""
 
 import io
 from collections.abc import Mapping
@@ -25,11 +25,11 @@ def prepare(
 
     The demo models take part, so that the runtime is tried on a probe that has no model yet.
     """
-    judges = [(DEMO, sensor, demo_model(sensor)) for sensor in Sensor]
-    judges += [(f"site/{name}", model.card.sensor, model) for name, model in models.items()]
+    tested = [(DEMO, sensor, demo_model(sensor)) for sensor in Sensor]
+    tested += [(f"site/{name}", model.card.sensor, model) for name, model in models.items()]
     trials: list[dict[str, object]] = []
     signals = {}
-    for name, sensor, model in judges:
+    for name, sensor, model in tested:
         lowest_hz = model.card.front_end.lowest_rate_hz if model else 0
         for scene in _scenes(sensor, thorough):
             # A model may need a higher rate than the simulator has. Any known signal will do.

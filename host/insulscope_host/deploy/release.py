@@ -1,4 +1,4 @@
-"""What a release holds, and how it gets to a Pi with nothing sent twice."""
+"""A release's contents, and their transfer to a Pi, which skips the files that it has."""
 
 import hashlib
 import json
@@ -41,7 +41,7 @@ class Release:
         return Release(self.packages, {**self.files, **added})
 
     def software(self) -> str:
-        """Return a name for all but the site, which may be edited on the Pi."""
+        """Return a version that hashes all but the site, which may be edited on the Pi."""
         own = sorted((k, digest(v)) for k, v in self.files.items() if not k.startswith("site/"))
         listing = json.dumps([own, [_digest(package) for package in self.packages]])
         return f"{__version__}+{digest(listing.encode())[:10]}"
@@ -55,7 +55,7 @@ class Release:
         }
 
     def contents(self) -> dict[str, Content]:
-        """Return everything by its hash."""
+        """Return every package and file, by its hash."""
         return {_digest(each): each for each in [*self.packages, *self.files.values()]}
 
 

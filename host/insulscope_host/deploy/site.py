@@ -1,4 +1,4 @@
-"""A probe's settings and models: what the user gave, over what the Pi has."""
+"""Merges the settings and models that the user gave with those on the Pi."""
 
 import contextlib
 import re
@@ -19,7 +19,7 @@ from insulscope.settings import Settings, default_text, load_settings
 from insulscope.tables.text import encoding_of
 
 SETTINGS, MODELS = "settings.toml", "models"
-# What belongs to one probe, and stays unless the new settings say otherwise.
+# Settings of one probe, which are kept unless the new settings replace them.
 _CALIBRATION = ("amplifier_gain", "noise_floor_ma")
 _OWN_LINES = re.compile(
     rf"^\s*(?:leakage\.)?((?:name|data|{'|'.join(_CALIBRATION)})\s*=.*)", re.MULTILINE
@@ -47,7 +47,7 @@ class Site:
 
 @dataclass(frozen=True)
 class Changes:
-    """What the user gave. None leaves the Pi's own."""
+    """The settings and models to install. None keeps the Pi's own."""
 
     settings: str | None = None
     models: dict[str, Model] | None = None
@@ -74,7 +74,7 @@ class Changes:
         return changes
 
     def applied_to(self, present: Mapping[str, bytes], data_folder: str) -> Site:
-        """Return the site that comes of a Pi's files. Raise UserError unless it would work."""
+        """Apply the changes to a Pi's files. Raise UserError if the result would not work."""
         files = dict(present)
         if self.models is not None:
             files = {name: files[name] for name in files if not name.startswith(f"{MODELS}/")}
@@ -105,7 +105,7 @@ class Changes:
         in_use = {name for name in files if PurePosixPath(name).match(f"{MODELS}/[!.]*.tflite")}
         models = {name: Model(files[name], name) for name in sorted(in_use)}
         for model in models.values():
-            _require_use(model, settings)
+            _require_usable(model, settings)
         return Site(files, settings, models, notes)
 
 
@@ -165,7 +165,7 @@ def _require_writable(data: PurePosixPath) -> None:
         )
 
 
-def _require_use(model: Model, settings: Settings) -> None:
+def _require_usable(model: Model, settings: Settings) -> None:
     table = next((each for each in settings.inputs if each.sensor is model.card.sensor), None)
     if table is None:
         raise UserError(

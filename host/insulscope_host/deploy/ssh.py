@@ -71,7 +71,7 @@ def probes(arguments: Namespace) -> list[Probe]:
 
 
 def on_each(pis: Sequence[Probe], work: Callable[["AgentSession"], str]) -> int:
-    """Do the work on every Pi, whatever befalls the others, and show each one's result."""
+    """Run the work on every Pi, even if some fail, and print each result."""
     results, status = {}, 0
     for probe in pis:
         try:
@@ -100,8 +100,8 @@ class AgentSession:
         )
         self.input = cast("IO[bytes]", self._ssh.stdin)
         self.output = cast("BufferedReader", self._ssh.stdout)
-        self._complaints: deque[str] = deque(["no reason given"], maxlen=1)
-        self._refusal = ""
+        self._last_error: deque[str] = deque(["no reason given"], maxlen=1)
+        self._sudo_error = ""
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
 
@@ -155,7 +155,7 @@ class AgentSession:
 
     def _ended(self, what: str, fix: str) -> UserError:
         self._listener.join(2)
-        return UserError(self._refusal or f"{what} ({self._complaints[-1]}).\n{fix}")
+        return UserError(self._sudo_error or f"{what} ({self._last_error[-1]}).\n{fix}")
 
     def _listen(self) -> None:
         asked = False
@@ -165,11 +165,11 @@ class AgentSession:
                     self._answer_sudo(again=asked)
                     asked = True
                 elif line:
-                    self._complaints.append(line.rstrip("."))
+                    self._last_error.append(line.rstrip("."))
 
     def _answer_sudo(self, *, again: bool) -> None:
         if again or not sys.stdin.isatty():
-            self._refusal = (
+            self._sudo_error = (
                 "sudo refused that password. Run this again."
                 if again
                 else "sudo wants a password. Run this in a terminal, or let sudo do without."

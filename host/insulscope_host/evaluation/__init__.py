@@ -1,1 +1,1 @@
-"""The harness: what a model's votes on labelled recordings show, and how far to trust it."""
+"""The evaluation harness: scores models on labelled recordings, with confidence intervals."""

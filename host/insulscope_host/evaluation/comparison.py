@@ -121,8 +121,8 @@ def compare(
     swept = list(_sweep_trials(dataset, targets, plan)) if plan.sweep else []
     # A cell of the sweep may repeat another trial.
     work = list(dict.fromkeys([*(each for some in trials.values() for each in some), *swept]))
-    laboratory = TrialRunner(dataset, progress_folder)
-    outcomes = {trial: laboratory.outcome(trial) for trial in progress(work, "models")}
+    runner = TrialRunner(dataset, progress_folder)
+    outcomes = {trial: runner.result(trial) for trial in progress(work, "models")}
     named = list(filter(None, [plan.per, *plan.by]))
     columns = grouping_columns(dataset, named, [target.name for target in targets])
     results = [
@@ -197,7 +197,7 @@ def _specimen_splits(
     unsplit = defaultdict(list)
     for value, members in groups.items() if BY_SPECIMEN in plan.protocols else ():
         subset, indices = dataset.subset(members), np.array(members)
-        # A specimen that one target cannot spare may still be tested on another.
+        # A specimen that one target needs for training may still be tested for another target.
         apart = any(single_specimen_labels(subset, target) for target in targets)
         for some in [(target,) for target in targets] if apart else [targets]:
             folds = specimen_folds(subset, some, plan.folds, plan.options.seed)

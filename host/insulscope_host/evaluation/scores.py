@@ -118,12 +118,12 @@ def _ratio(part: Doubles, whole: Doubles) -> Doubles:
 
 
 def _of_each_label(tables: Doubles) -> dict[str, Doubles]:
-    """Take any stack of tables, since scikit-learn would need a call for each resample."""
+    """Return each label's metrics for a stack of tables, which scikit-learn cannot batch."""
     counts = tables[..., :-1]
     right = counts.diagonal(axis1=-2, axis2=-1)
     true, voted = counts.sum(axis=-1), counts[..., :-1].sum(axis=-2)
     others = true.sum(axis=-1, keepdims=True) - true
-    # An `unfamiliar` vote is no true negative: it has cleared nothing.
+    # An `unfamiliar` vote does not count as a true negative.
     unfamiliar = counts[..., -1].sum(axis=-1, keepdims=True) - counts[..., -1]
     return {
         "sensitivity": _ratio(right, true),

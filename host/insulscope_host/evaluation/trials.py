@@ -1,4 +1,4 @@
-"""One model, trained and tested, and kept on disk so that an interrupted comparison resumes."""
+"""Trains and tests single models, and caches the results so that a comparison can resume."""
 
 import hashlib
 import json
@@ -46,7 +46,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class TrialResult:
-    """What a trial gave."""
+    """A trial's votes, scores and costs."""
 
     # The entry and the window of each tested row.
     recording: list[int]
@@ -91,18 +91,18 @@ class TrialRunner:
         self._features: dict[FrontEnd, FeatureSet] = {}
         progress_folder.mkdir(parents=True, exist_ok=True)
 
-    def outcome(self, trial: Trial) -> TrialResult:
-        """Return the outcome that an earlier run left, or else run the trial and keep that."""
+    def result(self, trial: Trial) -> TrialResult:
+        """Return the trial's cached result, or else run the trial and cache it."""
         path = self._folder / f"{self._key(trial)}.json"
         try:
             return TrialResult(**json.loads(path.read_text(encoding="utf-8")))
         except (FileNotFoundError, ValueError):  # A file cut short counts as none.
-            outcome = self._run(trial)
-        path.write_text(json.dumps(asdict(outcome)), encoding="utf-8")
-        return outcome
+            result = self._run(trial)
+        path.write_text(json.dumps(asdict(result)), encoding="utf-8")
+        return result
 
     def _key(self, trial: Trial) -> str:
-        """Hash all that decides an outcome, so that no change can bring back a stale one."""
+        """Hash everything that affects the result, so that a stale one is never reused."""
         entries = [
             (
                 each.fingerprint,

@@ -13,7 +13,7 @@ _TEXT_WIDTH = 100
 
 @dataclass(frozen=True)
 class ReportTable:
-    """The first `names` columns are words, and the rest are numbers."""
+    """A table whose first `names` columns are text, and the rest numbers."""
 
     title: str
     header: Sequence[str]
@@ -37,7 +37,7 @@ class ReportTable:
 
 @dataclass(frozen=True)
 class Plot:
-    """It is drawn only if a page is written. `draw` returns a data URI."""
+    """A plot that is drawn only if a page is written. `draw` returns a data URI."""
 
     caption: str
     draw: Callable[[], str]
@@ -53,7 +53,7 @@ class Section:
 
 @dataclass(frozen=True)
 class Report:
-    """What was tested, the reasons for doubt, and then the results."""
+    """A report: what was tested, the cautions, and the results."""
 
     title: str
     simulated: bool
@@ -62,7 +62,7 @@ class Report:
     sections: Sequence[Section]
 
     def text(self) -> str:
-        """Return the main tables. The cautions come last, where a terminal leaves the eye."""
+        """Return the main tables as text. The cautions come last, to stay visible in a terminal."""
         blocks = ["\n".join([self.title, *(f"  {k}: {v}" for k, v in self.facts.items())])]
         for section in self.sections:
             if tables := [

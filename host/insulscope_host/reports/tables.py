@@ -117,7 +117,7 @@ def double_check_table(title: str, result: TargetAssessment, is_detail: bool) ->
 
 
 def _alarm_rate(setting: Setting) -> str:
-    """No alarm in a few seconds is far from a rate of zero, so give the rule of three's limit."""
+    """Format the false-alarm rate. With no alarm, add the 95% upper limit (the rule of three)."""
     if setting.normal_hours and not setting.false_alarms:
         return f"0 (<{3 / setting.normal_hours:,.1f})"
     return number(setting.false_alarms_per_hour, ",.1f")

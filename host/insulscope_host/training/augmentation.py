@@ -1,4 +1,4 @@
-"""Remakes a recording as the field might have given it, so that a model learns to ignore that."""
+"""Augments recordings with other distances, noise and microphones, which a model must ignore."""
 
 import math
 from collections.abc import Iterator
@@ -13,15 +13,15 @@ from insulscope.dsp.air import absorption_db_per_m
 from insulscope.dsp.bands import BAND_WIDTH_HZ, STEP_RATE_HZ, FilterBank
 from insulscope.frontends import FrontEnd
 from insulscope.sensors import Sensor, StreamFormat
-from insulscope_host.training.negatives import stranger
+from insulscope_host.training.negatives import synthetic_negative
 
 # Long enough that most windows have a full look-back, short enough that many have less.
 _EXCERPT_WINDOWS = 7
-_STRANGER_SHARE, _SMEARED_SHARE = 0.22, 0.06
+_NEGATIVE_SHARE, _PHASE_RANDOMISED_SHARE = 0.22, 0.06
 _MAINS_DRIFT = 0.008
 _GAIN_DB = (-20, 6)
 _FARTHER_M = 12.0
-# Pulses with this many times the background's power are surely what a recording is about.
+# A recording counts as pulsed where a band exceeds its background by this many times.
 _PULSED_EXCESS = 3.0
 # A probe and its shunt are calibrated to about this, so a larger change of level is evidence.
 _CALIBRATION_ERROR = 0.05
@@ -29,17 +29,17 @@ _CALIBRATION_ERROR = 0.05
 
 @dataclass(frozen=True)
 class Excerpt:
-    """A few whole windows of made-up signal."""
+    """A few whole windows of augmented signal."""
 
     samples: Floats
     # The window of the source in which the first of these ends.
     first_window: int
-    # Whether a sound that is no insulator's has taken the source's place.
-    is_stranger: bool = False
+    # Whether it is a synthetic negative: a sound from no insulator.
+    is_negative: bool = False
 
 
 def excerpt_stream(stream: StreamFormat, front_end: FrontEnd) -> StreamFormat:
-    """Return the format of the excerpts, which are no faster than the front end can use."""
+    """Return the excerpts' format, at the lowest rate that the front end needs."""
     needed_hz = front_end.lowest_rate_hz * (2 if stream.sensor is Sensor.LEAKAGE else 1)
     step_samples = fft.next_fast_len(math.ceil(needed_hz / STEP_RATE_HZ), real=True)
     rate_hz = min(stream.rate_hz, STEP_RATE_HZ * step_samples)
@@ -47,34 +47,34 @@ def excerpt_stream(stream: StreamFormat, front_end: FrontEnd) -> StreamFormat:
 
 
 def excerpts(
-    source: Floats, stream: StreamFormat, made: StreamFormat, copies: float, chance: Generator
+    source: Floats, stream: StreamFormat, augmented: StreamFormat, copies: float, rng: Generator
 ) -> Iterator[Excerpt]:
     """Yield about `copies` times as many windows as the valid samples of `source` hold."""
     available = len(source) // stream.window_samples
-    scene = None if stream.sensor is Sensor.LEAKAGE else _Scene(source, stream)
-    owed = copies * available
+    augmenter = None if stream.sensor is Sensor.LEAKAGE else _SoundAugmenter(source, stream)
+    remaining = copies * available
     while True:
-        longest = min(available, _EXCERPT_WINDOWS if scene else 1)
-        windows = longest if chance.random() < 0.8 else int(chance.integers(longest)) + 1
-        if owed < windows * chance.random():
+        longest = min(available, _EXCERPT_WINDOWS if augmenter else 1)
+        windows = longest if rng.random() < 0.8 else int(rng.integers(longest)) + 1
+        if remaining < windows * rng.random():
             return
-        owed -= windows
-        # Stretching the time drifts the mains, and a free start gives every phase.
+        remaining -= windows
+        # Stretching time simulates mains drift, and a random start covers every phase.
         length = windows * stream.window_samples
-        stretched = fft.next_fast_len(round(length * chance.uniform(1 - _MAINS_DRIFT, 1.004)))
+        stretched = fft.next_fast_len(round(length * rng.uniform(1 - _MAINS_DRIFT, 1.004)))
         length = stretched if stretched <= len(source) else length
-        start = int(chance.integers(len(source) - length + 1))
+        start = int(rng.integers(len(source) - length + 1))
         first_window = math.ceil(start / stream.window_samples)
-        piece, made_length = source[start : start + length], windows * made.window_samples
-        if scene is None:
-            yield Excerpt(_vary_current(piece, made_length, chance), first_window)
-        elif chance.random() < _STRANGER_SHARE:
-            yield Excerpt(scene.intrude(made, made_length, chance), first_window, True)
-        elif scene.is_pulsed and chance.random() < _SMEARED_SHARE:
-            smeared = _smeared(scene.vary(piece, made, made_length, chance), chance)
-            yield Excerpt(smeared, first_window, True)
+        piece, augmented_length = source[start : start + length], windows * augmented.window_samples
+        if augmenter is None:
+            yield Excerpt(_vary_current(piece, augmented_length, rng), first_window)
+        elif rng.random() < _NEGATIVE_SHARE:
+            yield Excerpt(augmenter.negative(augmented, augmented_length, rng), first_window, True)
+        elif augmenter.is_pulsed and rng.random() < _PHASE_RANDOMISED_SHARE:
+            steady = _phase_randomised(augmenter.vary(piece, augmented, augmented_length, rng), rng)
+            yield Excerpt(steady, first_window, True)
         else:
-            yield Excerpt(scene.vary(piece, made, made_length, chance), first_window)
+            yield Excerpt(augmenter.vary(piece, augmented, augmented_length, rng), first_window)
 
 
 def _spectrum(piece: Floats, length: int) -> np.ndarray:
@@ -86,27 +86,27 @@ def _spectrum(piece: Floats, length: int) -> np.ndarray:
     return spectrum
 
 
-def _smeared(sound: Floats, chance: Generator) -> Floats:
-    """Return a steady sound of the same spectrum, to teach that a spectrum is no discharge."""
+def _phase_randomised(sound: Floats, rng: Generator) -> Floats:
+    """Randomise the phases, so that a model learns that a spectrum alone is no discharge."""
     spectrum = _spectrum(sound, len(sound))
-    spectrum *= np.exp(2j * np.pi * chance.random(len(spectrum), np.float32))
+    spectrum *= np.exp(2j * np.pi * rng.random(len(spectrum), np.float32))
     steady: Floats = fft.irfft(spectrum, len(sound), norm="forward")
     return steady
 
 
-def _vary_current(piece: Floats, length: int, chance: Generator) -> Floats:
+def _vary_current(piece: Floats, length: int, rng: Generator) -> Floats:
     current = fft.irfft(_spectrum(piece, length), length, norm="forward")
     current += np.linspace(piece[0], piece[-1], length)
     rms = float(np.sqrt(np.mean(np.square(current))))
-    noise = chance.normal(0, rms * 10 ** chance.uniform(-3, -0.8), length)
-    offset = chance.normal(0, 0.02 * rms)
-    gain = chance.choice([-1, 1]) * chance.lognormal(0, _CALIBRATION_ERROR)
+    noise = rng.normal(0, rms * 10 ** rng.uniform(-3, -0.8), length)
+    offset = rng.normal(0, 0.02 * rms)
+    gain = rng.choice([-1, 1]) * rng.lognormal(0, _CALIBRATION_ERROR)
     varied: Floats = (gain * (current + noise + offset)).astype(np.float32)
     return varied
 
 
-class _Scene:
-    """A stretch of sound, seen as a steady background and what stands out from it."""
+class _SoundAugmenter:
+    """Augments one recording, using its steady background and each band's excess over that."""
 
     def __init__(self, source: Floats, stream: StreamFormat) -> None:
         self._sensor = stream.sensor
@@ -121,87 +121,87 @@ class _Scene:
         self._excess = mean / self._background - 1
         self.is_pulsed = bool(self._excess.max() > _PULSED_EXCESS)
 
-    def vary(self, piece: Floats, made: StreamFormat, length: int, chance: Generator) -> Floats:
+    def vary(self, piece: Floats, augmented: StreamFormat, length: int, rng: Generator) -> Floats:
         """Return the piece from another distance, in other noise, through another microphone."""
-        path = self._path(chance)
-        # What the path takes from the background is put back, since that does not move away.
-        noise = self._background * np.maximum(1 - path, 0) + self._other_noise(chance)
-        spectrum = _spectrum(piece, length) * self._amplitudes(path, made, length)
-        spectrum += self._noise(noise, made, length, chance)
-        if chance.random() < 0.3:
+        path = self._path(rng)
+        # Put back the background that the path attenuates, since it does not depend on distance.
+        noise = self._background * np.maximum(1 - path, 0) + self._other_noise(rng)
+        spectrum = _spectrum(piece, length) * self._amplitudes(path, augmented, length)
+        spectrum += self._noise(noise, augmented, length, rng)
+        if rng.random() < 0.3:
             # The steady whine of a power supply or a lamp, up to 20 dB over its band's background.
-            pitch_hz = chance.uniform(
-                self._centres_hz[0], min(self._centres_hz[-1], made.rate_hz / 2)
+            pitch_hz = rng.uniform(
+                self._centres_hz[0], min(self._centres_hz[-1], augmented.rate_hz / 2)
             )
-            power = np.interp(pitch_hz, self._centres_hz, self._background) * 100 ** chance.random()
-            spectrum[round(pitch_hz * length / made.rate_hz)] += math.sqrt(power / 2)
-        return self._record(spectrum, length, made, chance)
+            power = np.interp(pitch_hz, self._centres_hz, self._background) * 100 ** rng.random()
+            spectrum[round(pitch_hz * length / augmented.rate_hz)] += math.sqrt(power / 2)
+        return self._record(spectrum, length, augmented, rng)
 
-    def intrude(self, made: StreamFormat, length: int, chance: Generator) -> Floats:
-        """Return a sound that is no insulator's, over this background or a plainer one."""
-        noise = self._background ** chance.uniform(0, 1)
-        noise *= self._background.mean() / noise.mean() * self._curve(6, chance)
-        sound = stranger(made, length, self._centres_hz, noise, chance)
-        spectrum = fft.rfft(sound, norm="forward") + self._noise(noise, made, length, chance)
-        return self._record(spectrum, length, made, chance)
+    def negative(self, augmented: StreamFormat, length: int, rng: Generator) -> Floats:
+        """Return a synthetic negative over this background, or over a flatter one."""
+        noise = self._background ** rng.uniform(0, 1)
+        noise *= self._background.mean() / noise.mean() * self._curve(6, rng)
+        sound = synthetic_negative(augmented, length, self._centres_hz, noise, rng)
+        spectrum = fft.rfft(sound, norm="forward") + self._noise(noise, augmented, length, rng)
+        return self._record(spectrum, length, augmented, rng)
 
-    def _path(self, chance: Generator) -> Doubles:
+    def _path(self, rng: Generator) -> Doubles:
         """Return each band's gain in power on moving away, or at times a little closer."""
         # A gun shifts its band down, so its output says nothing of the frequency in the air.
         airborne_hz = self._centres_hz + (37_000 if self._sensor is Sensor.HETERODYNE else 0)
-        air = absorption_db_per_m(airborne_hz, chance.uniform(-5, 35), chance.uniform(20, 95))
-        farther_m = _FARTHER_M * chance.random() ** 2
-        loss_db = air * farther_m + 20 * math.log10(1 + farther_m / chance.uniform(1, 10))
-        if chance.random() < 0.15:
-            return np.asarray(10 ** (np.minimum(air * chance.uniform(0, 2), 8) / 10))
-        # A label must not outlive its evidence, or plain noise would learn to carry it.
+        air = absorption_db_per_m(airborne_hz, rng.uniform(-5, 35), rng.uniform(20, 95))
+        farther_m = _FARTHER_M * rng.random() ** 2
+        loss_db = air * farther_m + 20 * math.log10(1 + farther_m / rng.uniform(1, 10))
+        if rng.random() < 0.15:
+            return np.asarray(10 ** (np.minimum(air * rng.uniform(0, 2), 8) / 10))
+        # Limit the loss so that the discharge stays audible, or plain noise would get its label.
         least_excess = min(self._excess.max() / 2, 1)
         while (self._excess * 10 ** (-loss_db / 10)).max() < least_excess:
             loss_db *= 0.7
         return np.asarray(10 ** (-loss_db / 10))
 
-    def _other_noise(self, chance: Generator) -> Doubles:
+    def _other_noise(self, rng: Generator) -> Doubles:
         """Return more background: of another colour, and at times with a hiss."""
-        noise = self._background * self._curve(5, chance) * 10 ** chance.uniform(-2.5, 0)
-        if chance.random() < 0.4:
-            noise += np.median(self._background) * 10 ** chance.uniform(-1.5, 0.6)
+        noise = self._background * self._curve(5, rng) * 10 ** rng.uniform(-2.5, 0)
+        if rng.random() < 0.4:
+            noise += np.median(self._background) * 10 ** rng.uniform(-1.5, 0.6)
         return np.asarray(noise)
 
-    def _curve(self, spread_db: float, chance: Generator) -> Doubles:
+    def _curve(self, spread_db: float, rng: Generator) -> Doubles:
         """Return a random gain in power for each band: a tilt, broad humps and fine ripple."""
         places = np.linspace(0, 1, len(self._centres_hz))
-        humps = np.interp(places, np.linspace(0, 1, 6), chance.normal(0, 0.8, 6))
-        curve = chance.normal() * (2 * places - 1) + humps + chance.normal(0, 0.4, len(places))
+        humps = np.interp(places, np.linspace(0, 1, 6), rng.normal(0, 0.8, 6))
+        curve = rng.normal() * (2 * places - 1) + humps + rng.normal(0, 0.4, len(places))
         return np.asarray(10 ** (spread_db * curve / 10))
 
     def _amplitudes(
-        self, powers: Doubles, made: StreamFormat, length: int, hum: float = 1
+        self, powers: Doubles, augmented: StreamFormat, length: int, hum: float = 1
     ) -> Floats:
         """Spread band powers over the bins, with `hum` times the first band's far below it."""
         knots_hz = np.append(self._centres_hz[0] / 5, self._centres_hz)
         logs = np.log(np.append(hum * powers[0], powers)) / 2
-        bins_hz = fft.rfftfreq(length, 1 / made.rate_hz)
+        bins_hz = fft.rfftfreq(length, 1 / augmented.rate_hz)
         amplitudes: Floats = np.exp(np.interp(bins_hz, knots_hz, logs).astype(np.float32))
         return amplitudes
 
     def _noise(
-        self, powers: Doubles, made: StreamFormat, length: int, chance: Generator
+        self, powers: Doubles, augmented: StreamFormat, length: int, rng: Generator
     ) -> np.ndarray:
-        white = chance.standard_normal(2 * (length // 2 + 1), np.float32).view(np.complex64)
-        share = made.rate_hz / length / self._width_hz / 4
-        return np.asarray(white * self._amplitudes(powers * share, made, length))
+        white = rng.standard_normal(2 * (length // 2 + 1), np.float32).view(np.complex64)
+        share = augmented.rate_hz / length / self._width_hz / 4
+        return np.asarray(white * self._amplitudes(powers * share, augmented, length))
 
     def _record(
-        self, spectrum: np.ndarray, length: int, made: StreamFormat, chance: Generator
+        self, spectrum: np.ndarray, length: int, augmented: StreamFormat, rng: Generator
     ) -> Floats:
         """Pass the sound through another microphone, at another gain, into 16 bits or more."""
-        response = self._curve(chance.uniform(0, 6.5), chance)
-        response *= 10 ** (chance.uniform(*_GAIN_DB) / 10)
-        spectrum *= self._amplitudes(response, made, length, 10 ** chance.normal(0, 0.6))
+        response = self._curve(rng.uniform(0, 6.5), rng)
+        response *= 10 ** (rng.uniform(*_GAIN_DB) / 10)
+        spectrum *= self._amplitudes(response, augmented, length, 10 ** rng.normal(0, 0.6))
         sound = fft.irfft(spectrum, length, norm="forward")
         # Rounding is a noise too, and must not drown a recording that needed its 24 bits.
-        rounding = 2.0**-30 / 12 * self._width_hz / (made.rate_hz / 2)
-        is_coarse = chance.random() < 0.5 and np.median(response * self._background) > rounding
+        rounding = 2.0**-30 / 12 * self._width_hz / (augmented.rate_hz / 2)
+        is_coarse = rng.random() < 0.5 and np.median(response * self._background) > rounding
         steps = np.float32(2.0 ** (15 if is_coarse else 23))
         recorded: Floats = (np.rint(sound * steps) / steps).astype(np.float32)
         return recorded

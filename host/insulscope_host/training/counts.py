@@ -26,7 +26,7 @@ class Stretch:
 
 @dataclass(frozen=True)
 class Count:
-    """A count, the share of its confirmed windows that were wrong, and why it was chosen."""
+    """A double-check count, the share of its confirmed windows that were wrong, and its reason."""
 
     count: int
     confirmed_wrong: float | None
@@ -60,7 +60,7 @@ def choose_count(stretches: Sequence[Stretch], labels: int, least: int, sensor: 
 
 
 def fixed_count(stretches: Sequence[Stretch], labels: int, count: int, reason: str) -> Count:
-    """Return a count that is not chosen, with its rate."""
+    """Return a given count with its measured rate of wrong confirmations."""
     return Count(count, _wrong_rate(_confirmed(stretches, labels, count)), reason)
 
 

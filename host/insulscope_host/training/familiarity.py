@@ -1,4 +1,4 @@
-"""Fits the unfamiliar gate, as tight as the training data and the held-out data allow."""
+"""Fits the gate that rejects windows far from the training data."""
 
 import math
 import warnings
@@ -15,19 +15,19 @@ _FACTORS = 8
 _MOST_ROWS = 8000
 # The features are natural logs. No change under a third counts, however alike the specimens were.
 _LEAST_SPREAD = 0.3
-# The shares of windows that each of the gate's two tests may turn away.
+# The shares of windows that each of the gate's two tests may reject.
 _TRAINING_SHARE, _HELD_OUT_SHARE = 0.001, 0.004
-# The next insulator will differ more than those seen, so the distance has room to spare.
+# New insulators differ more than those seen, so the distance limit has a margin.
 _DISTANCE_MARGIN = 1.5
-_LEAST_STRANGER_LIMIT = 0.8
+_LEAST_NEGATIVE_LIMIT = 0.8
 # A current ten times beyond all that was seen has the wrong unit or the wrong shunt.
 _LEVEL_MARGIN = math.log(10)
 
 
 def fit_gate(
-    sensor: Sensor, training: Floats, held_out: Floats, held_out_strangeness: Floats | None
+    sensor: Sensor, training: Floats, held_out: Floats, negative_probabilities: Floats | None
 ) -> UnfamiliarGate:
-    """Return a gate that turns away under 1% of the held-out windows."""
+    """Return a gate that rejects under 1% of the held-out windows."""
     sample = training[:: -(-len(training) // _MOST_ROWS)].astype(np.float64)
     with warnings.catch_warnings(action="ignore"):
         factors = FactorAnalysis(min(_FACTORS, len(sample)), max_iter=30, random_state=0).fit(
@@ -40,8 +40,8 @@ def fit_gate(
         distance_limit=0,
     )
     distance = max(
-        _all_but(_TRAINING_SHARE, gate.distances(sample.astype(np.float32))),
-        _all_but(_HELD_OUT_SHARE, gate.distances(held_out)),
+        _upper_quantile(_TRAINING_SHARE, gate.distances(sample.astype(np.float32))),
+        _upper_quantile(_HELD_OUT_SHARE, gate.distances(held_out)),
     )
     gate = replace(gate, distance_limit=round(_DISTANCE_MARGIN * distance + 1, 1))
     if sensor is Sensor.LEAKAGE:
@@ -49,11 +49,11 @@ def fit_gate(
         gate = replace(
             gate, level_limits=[min(levels) - _LEVEL_MARGIN, max(levels) + _LEVEL_MARGIN]
         )
-    if held_out_strangeness is None:
+    if negative_probabilities is None:
         return gate
-    limit = max(_all_but(_HELD_OUT_SHARE, held_out_strangeness), _LEAST_STRANGER_LIMIT)
+    limit = max(_upper_quantile(_HELD_OUT_SHARE, negative_probabilities), _LEAST_NEGATIVE_LIMIT)
     return replace(gate, stranger_limit=limit)
 
 
-def _all_but(share: float, values: Floats) -> float:
+def _upper_quantile(share: float, values: Floats) -> float:
     return float(np.quantile(values, 1 - share, method="higher"))

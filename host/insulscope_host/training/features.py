@@ -24,10 +24,10 @@ from insulscope_host.training.augmentation import excerpt_stream, excerpts
 if TYPE_CHECKING:
     from insulscope_host.architectures.base import Architecture
 
-# The made-up windows for a whole dataset, and the most for each real one.
+# The augmented windows for a whole dataset, and the most for each real window.
 _AUGMENTED_WINDOWS = {Sensor.ULTRASOUND: 30_000, Sensor.HETERODYNE: 30_000, Sensor.LEAKAGE: 8000}
 _MOST_COPIES = 100
-# Against that of analysing the plain recording.
+# The cost of one augmented copy, relative to analysing the plain recording.
 _EFFORT_OF_A_COPY = 20
 
 
@@ -44,19 +44,19 @@ class Rows:
 
 @dataclass(frozen=True)
 class FeatureSet(Rows):
-    """The valid windows of a dataset, in order, and the made-up ones that came from them."""
+    """A dataset's valid windows in order, with their augmented copies and synthetic negatives."""
 
     dataset: Dataset
     front_end: FrontEnd
     # The status of each entry as a whole.
     statuses: list[str]
     augmented: Rows
-    strangers: Rows
+    negatives: Rows
 
-    def source_rows(self, made: Rows) -> Ints:
-        """Return the row that each made-up row came from."""
+    def source_rows(self, derived: Rows) -> Ints:
+        """Return the row that each augmented or negative row came from."""
         keys = (self.recording << 32) + self.window
-        return np.searchsorted(keys, (made.recording << 32) + made.window, side="right") - 1
+        return np.searchsorted(keys, (derived.recording << 32) + derived.window, side="right") - 1
 
 
 def compute_features(dataset: Dataset, architecture: Architecture) -> FeatureSet:
@@ -73,13 +73,13 @@ def compute_features(dataset: Dataset, architecture: Architecture) -> FeatureSet
     copies *= architecture.for_the_field
     effort = 1 + _EFFORT_OF_A_COPY * copies
     results = for_each_entry(dataset, "features", _entry_rows, front_end, copies, effort=effort)
-    stores = [_Store(front_end.feature_shape) for _ in range(3)]
+    stores = [_RowFile(front_end.feature_shape) for _ in range(3)]
     statuses = []
     for index, (_, (status, kinds)) in enumerate(results):
         statuses.append(status)
         for store, pieces in zip(stores, kinds, strict=True):
             store.add(index, pieces)
-    plain, augmented, strangers = (store.finish() for store in stores)
+    plain, augmented, negatives = (store.finish() for store in stores)
     return FeatureSet(
         plain.values,
         plain.recording,
@@ -88,7 +88,7 @@ def compute_features(dataset: Dataset, architecture: Architecture) -> FeatureSet
         front_end,
         statuses,
         augmented,
-        strangers,
+        negatives,
     )
 
 
@@ -97,37 +97,40 @@ _Piece = tuple[Floats, int]
 
 
 def _entry_rows(entry: Entry, front_end: FrontEnd, copies: float) -> tuple[str, list[list[_Piece]]]:
-    """Return a recording's status, its plain pieces, its augmented ones, and its strangers."""
+    """Return a recording's status, and its plain, augmented and negative pieces."""
     plain: list[_Piece] = []
     augmented: list[_Piece] = []
-    strangers: list[_Piece] = []
+    negatives: list[_Piece] = []
     # Seeded by the samples alone, so that the file's name and place change nothing.
-    chance = np.random.default_rng(list(entry.fingerprint.encode()))
-    made = excerpt_stream(entry.stream, front_end)
-    windower, made_windower = Windower(entry.stream), Windower(made)
-    extract, extract_made = front_end.extractor(entry.stream), front_end.extractor(made)
+    rng = np.random.default_rng(list(entry.fingerprint.encode()))
+    excerpt_format = excerpt_stream(entry.stream, front_end)
+    windower, excerpt_windower = Windower(entry.stream), Windower(excerpt_format)
+    extract, extract_excerpt = (
+        front_end.extractor(entry.stream),
+        front_end.extractor(excerpt_format),
+    )
 
-    def made_up(samples: Floats, first: int) -> Iterator[tuple[bool, _Piece]]:
-        for excerpt in excerpts(samples.ravel(), entry.stream, made, copies, chance):
-            made_windower.gap()
-            for run in made_windower.push(excerpt.samples):
+    def excerpt_pieces(samples: Floats, first: int) -> Iterator[tuple[bool, _Piece]]:
+        for excerpt in excerpts(samples.ravel(), entry.stream, excerpt_format, copies, rng):
+            excerpt_windower.gap()
+            for run in excerpt_windower.push(excerpt.samples):
                 if run.windows:
                     start = min(excerpt.first_window, len(samples) - len(run.samples))
-                    yield excerpt.is_stranger, (extract_made(run.windows), first + start)
+                    yield excerpt.is_negative, (extract_excerpt(run.windows), first + start)
 
     first, windows = 0, Counter[str]()
     for block in open_recording(entry.path, entry.options).blocks(batch_samples(entry.stream)):
         for run in windower.push(block):
             if run.windows:
                 plain.append((extract(run.windows), first))
-                for is_stranger, piece in made_up(run.samples, first) if copies else ():
-                    (strangers if is_stranger else augmented).append(piece)
+                for is_negative, piece in excerpt_pieces(run.samples, first) if copies else ():
+                    (negatives if is_negative else augmented).append(piece)
             first += len(run.samples)
             windows[run.status] += len(run.samples)
-    return measurement_status(windows), [plain, augmented, strangers]
+    return measurement_status(windows), [plain, augmented, negatives]
 
 
-class _Store:
+class _RowFile:
     def __init__(self, shape: tuple[int, ...]) -> None:
         self._shape = shape
         self._file: IO[bytes] = tempfile.TemporaryFile()  # noqa: SIM115 - `finish` closes it.

@@ -1,4 +1,4 @@
-"""Keeps a model file from being written over anything but another model."""
+"""Checks a model's destination, so that only another model is ever overwritten."""
 
 import os
 from pathlib import Path

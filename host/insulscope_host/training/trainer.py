@@ -59,31 +59,31 @@ def train_model(
 
     If int8 loses too much, raise QuantizationError, or only record the loss when not `strict`.
     """
-    taught, tested = split_examples(features, targets, training, held_out)
+    train, test = split_examples(features, targets, training, held_out)
     keras.backend.clear_session()
     keras.utils.set_random_seed(architecture.options.seed)
-    fitted = architecture.fit(features.front_end, taught, tested)
-    front_end, columns = fitted.front_end, output_columns(taught.label_counts)
+    fitted = architecture.fit(features.front_end, train, test)
+    front_end, columns = fitted.front_end, output_columns(train.label_counts)
 
     def decide(outputs: Floats) -> Ints:
         return np.stack([outputs[:, span].argmax(axis=1) for span in columns], axis=1)
 
     def accuracy(predict: Predictor) -> dict[str, float]:
-        votes = decide(_outputs(predict, front_end, tested.features))
+        votes = decide(_outputs(predict, front_end, test.features))
         return {
-            target.name: balanced_accuracy(tested.labels[:, index], votes[:, index])
+            target.name: balanced_accuracy(test.labels[:, index], votes[:, index])
             for index, target in enumerate(targets)
         }
 
-    int8 = quantize(fitted.network, _calibration(front_end, taught), accuracy, strict=strict)
-    outputs = _outputs(Int8Network(int8.content), front_end, tested.features)
+    int8 = quantize(fitted.network, _calibration(front_end, train), accuracy, strict=strict)
+    outputs = _outputs(Int8Network(int8.content), front_end, test.features)
     votes, gate = decide(outputs), None
     if architecture.for_the_field:
-        strangeness = outputs[:, -1] if outputs.shape[1] > columns[-1].stop else None
-        gate = fit_gate(architecture.sensor, taught.features, tested.features, strangeness)
+        negative = outputs[:, -1] if outputs.shape[1] > columns[-1].stop else None
+        gate = fit_gate(architecture.sensor, train.features, test.features, negative)
         for index, (target, span) in enumerate(zip(targets, columns, strict=True)):
             votes[:, index] = confident_votes(outputs[:, span], target.normal)
-        votes[~gate.is_familiar(tested.features, outputs)] = UNFAMILIAR
+        votes[~gate.is_familiar(test.features, outputs)] = UNFAMILIAR
 
     checks, scores = [], {}
     for target, its_votes in zip(targets, votes.T, strict=True):
@@ -112,7 +112,7 @@ def train_model(
         cautions=[
             *fitted.cautions,
             *cautions(features.dataset, targets),
-            *_untested(targets, tested),
+            *_untested(targets, test),
             *([_FEW_HELD_OUT] if origin.held_out.specimens < _ENOUGH_SPECIMENS else []),
         ],
     )
@@ -127,7 +127,7 @@ def balanced_accuracy(truth: Ints, votes: Ints) -> float:
 def split_examples(
     features: FeatureSet, targets: Sequence[Target], training: Flags, held_out: Flags
 ) -> tuple[Examples, Examples]:
-    """Return the training rows, with those made up from them, and the held-out rows."""
+    """Return the training rows with their augmented copies, and the held-out rows."""
     truths = np.stack([target.truth(features.dataset) for target in targets], axis=1)
     labels, label_counts = truths[features.recording], tuple(len(each.labels) for each in targets)
     for target, seen in zip(targets, labels[training].T, strict=True):
@@ -139,23 +139,23 @@ def split_examples(
     if not held_out.any():
         raise UserError(f"{features.dataset.folder}: no window is left to score on. Record more.")
     sources = features.source_rows(features.augmented)
-    made = training[sources]
-    taught = Examples(
-        np.concatenate([features.values[training], features.augmented.values[made]]),
-        np.concatenate([labels[training], labels[sources[made]]]),
+    is_training = training[sources]
+    train = Examples(
+        np.concatenate([features.values[training], features.augmented.values[is_training]]),
+        np.concatenate([labels[training], labels[sources[is_training]]]),
         label_counts,
-        features.strangers.values[training[features.source_rows(features.strangers)]],
+        features.negatives.values[training[features.source_rows(features.negatives)]],
         tuple(target.normal for target in targets),
     )
-    return taught, Examples(features.values[held_out], labels[held_out], label_counts)
+    return train, Examples(features.values[held_out], labels[held_out], label_counts)
 
 
-def _calibration(front_end: FrontEnd, taught: Examples) -> Floats:
+def _calibration(front_end: FrontEnd, train: Examples) -> Floats:
     size = min(
-        _CALIBRATION_VALUES // front_end.encode(taught.features[:1]).size, _CALIBRATION_WINDOWS
+        _CALIBRATION_VALUES // front_end.encode(train.features[:1]).size, _CALIBRATION_WINDOWS
     )
-    rows = np.random.default_rng(0).permutation(len(taught.features))[:size]
-    return front_end.encode(taught.features[rows])
+    rows = np.random.default_rng(0).permutation(len(train.features))[:size]
+    return front_end.encode(train.features[rows])
 
 
 def _outputs(predict: Predictor, front_end: FrontEnd, features: Floats) -> Floats:
@@ -183,13 +183,13 @@ def _origin(features: FeatureSet, training: Flags, held_out: Flags, split: str) 
         subset = features.dataset.subset(np.unique(features.recording[rows]).tolist())
         return subset, PartSize(len(set(subset.specimens)), len(subset.entries), int(rows.sum()))
 
-    (seen, taught), (_, tested) = part(training), part(held_out)
+    (seen, train), (_, test) = part(training), part(held_out)
     return TrainingData(
         dataset=seen.folder.resolve().name,
         simulated=features.dataset.simulated,
         split=split,
-        training=taught,
-        held_out=tested,
+        training=train,
+        held_out=test,
         conditions={
             name: sorted(set(seen.values(name)) - {""})
             for name in _CONDITIONS
@@ -199,9 +199,9 @@ def _origin(features: FeatureSet, training: Flags, held_out: Flags, split: str) 
     )
 
 
-def _untested(targets: Sequence[Target], tested: Examples) -> list[str]:
+def _untested(targets: Sequence[Target], test: Examples) -> list[str]:
     return [
         f"Nothing held out has '{target.name}' as '{label}', so its score leaves that label out."
-        for target, seen in zip(targets, tested.labels.T, strict=True)
+        for target, seen in zip(targets, test.labels.T, strict=True)
         for label in np.delete(target.labels, np.unique(seen))
     ]

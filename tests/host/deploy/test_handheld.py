@@ -75,7 +75,7 @@ def test_firmware_that_does_not_start_is_not_called_a_success(pico, monkeypatch)
         installer.update(pico.port, tiny_firmware("broken", crashes=True))
 
 
-def test_a_strangers_program_is_kept_and_its_short_watchdog_does_not_bite(pico, monkeypatch):
+def test_another_program_is_kept_and_its_short_watchdog_does_not_bite(pico, monkeypatch):
     program = b"import machine\ndog = machine.WDT(timeout=2000)\nwhile True: dog.feed()\n"
     (pico.flash / "main.py").write_bytes(program)
     pico.replug()

@@ -23,26 +23,26 @@ def sounds_from(samples):
     return [each for each in found if len(each.samples) >= 0.3 * 96_000]
 
 
-def found_share(sounds, *, strangers):
+def found_share(sounds, *, negatives):
     likely = [
         judge(each.samples)["findings"]["discharge"]["likely"]
         for each in sounds
-        if each.is_stranger == strangers
+        if each.is_negative == negatives
     ]
     return likely.count("present") / len(likely)
 
 
-def test_discharge_stays_audible_and_strangers_do_not_pass_for_it():
+def test_discharge_stays_audible_and_negatives_do_not_pass_for_it():
     sounds = sounds_from(buzz(120, 1, rate_hz=192_000))
-    assert found_share(sounds, strangers=False) > 0.8
-    assert found_share(sounds, strangers=True) < 0.2
+    assert found_share(sounds, negatives=False) > 0.8
+    assert found_share(sounds, negatives=True) < 0.2
     assert np.ptp([20 * np.log10(each.samples.std()) for each in sounds]) > 20
 
 
 def test_loud_hum_leaves_no_click_at_an_excerpts_ends():
     hum = 0.05 * np.sin(2 * np.pi * 57 * times(1, 192_000))
     for each in sounds_from(hiss(1, 1e-3, 192_000) + hum):
-        if not each.is_stranger:
+        if not each.is_negative:
             sharp = np.diff(each.samples, 2)
             assert np.abs(sharp).max() < 7 * sharp.std()
 

@@ -26,11 +26,11 @@ def run(arguments: argparse.Namespace) -> int:
     load_route(folder, route.name if route else "demo", assets)
 
     print(text.introduction(len(assets)), end="\n\n" if route else "\n")
-    tell = text.stop_line if route else text.stop_screen
+    describe = text.stop_line if route else text.stop_screen
     for handheld, stop in zip(
         patrol(folder, assets, truths, quick=bool(route)), truths, strict=True
     ):
-        print(tell(stop, handheld), flush=True)
+        print(describe(stop, handheld), flush=True)
     print(text.conclusion(len(assets)))
     if route:
         print(f'For their report, run: insulscope report "{folder}" --out report.html')

@@ -55,23 +55,23 @@ def run(arguments: argparse.Namespace) -> int:
     if stream.sensor is Sensor.LEAKAGE or (arguments.out and stream.sensor is Sensor.HETERODYNE):
         raise UserError(f"This is {stream.sensor}, and only ultrasound is shifted down.")
 
-    wishes = replace(settings.listening, device=arguments.output or settings.listening.device)
+    listening = replace(settings.listening, device=arguments.output or settings.listening.device)
     if stream.sensor is Sensor.ULTRASOUND:
-        usual_hz = min(wishes.centre_hz, highest_centre_hz(stream.rate_hz))
+        usual_hz = min(listening.centre_hz, highest_centre_hz(stream.rate_hz))
         centre_hz = centre_from(arguments.centre, stream) if arguments.centre else usual_hz
         gain_db = arguments.gain
         if gain_db is None and arguments.file:
             gain_db = files.comfortable_gain_db(recording, centre_hz)
-        gain_db = wishes.gain_db if gain_db is None else gain_db
-        wishes = replace(wishes, centre_hz=centre_hz, gain_db=gain_db)
+        gain_db = listening.gain_db if gain_db is None else gain_db
+        listening = replace(listening, centre_hz=centre_hz, gain_db=gain_db)
     if arguments.out:
-        files.write_audio(arguments.out, recording, wishes.centre_hz, wishes.gain_db)
-        print(f"{arguments.out}: {wishes.centre_hz / 1000:g} kHz, {wishes.gain_db:+.0f} dB")
+        files.write_audio(arguments.out, recording, listening.centre_hz, listening.gain_db)
+        print(f"{arguments.out}: {listening.centre_hz / 1000:g} kHz, {listening.gain_db:+.0f} dB")
     else:
         play(
             lambda: RecordingSource(recording) if arguments.file else open_source(table),
             stream,
-            wishes,
+            listening,
             or_default=not arguments.output,
         )
     return 0

@@ -1,4 +1,4 @@
-"""Run the live service: judge what the sensors pick up, and stream it to the handheld.
+"""Run the live service: analyse the sensors' signals, and stream results to the handheld.
 
 With no handheld, `--handheld console` shows its screens in this terminal. Ctrl-C stops it.
 """
@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
             port = settings.handheld.port
             with ExitStack() as stack:
                 if arguments.simulate and not arguments.data:
-                    # A trial must not move a real crew's route.
+                    # A simulated run must not move a real crew's route.
                     scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="insulscope-"))
                     settings = replace(settings, data=Path(scratch))
                 _serve(settings, stack, lambda: bool(signals))
@@ -75,7 +75,7 @@ def _path_of(port: str | None) -> str | None:
 
 @contextmanager
 def _stop_signals() -> Iterator[list[int]]:
-    """Collect the signals that ask for a stop, so that none breaks into a commit."""
+    """Record SIGINT and SIGTERM in a list, so that neither interrupts a commit."""
     received: list[int] = []
     numbers = signal.SIGINT, signal.SIGTERM
     before = [signal.signal(each, lambda number, _: received.append(number)) for each in numbers]

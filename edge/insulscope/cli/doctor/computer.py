@@ -9,11 +9,11 @@ from insulscope.service import health
 
 
 def check_disk(folder: Path) -> Diagnosis:
-    """Write to where inspections go, without making the folder."""
+    """Check that the data folder's disk is writable and has room, without making the folder."""
     try:
         free = health.free_bytes(folder)
-        with tempfile.TemporaryFile(dir=health.nearest_existing(folder), buffering=0) as trial:
-            trial.write(b"trial")
+        with tempfile.TemporaryFile(dir=health.nearest_existing(folder), buffering=0) as file:
+            file.write(b"test")
     except OSError as error:
         fix = "Choose another folder with `data` in the settings, or check the card."
         return Diagnosis("disk", Grade.FAIL, f"Cannot write to {folder}: {error.strerror}. {fix}")
@@ -24,7 +24,7 @@ def check_disk(folder: Path) -> Diagnosis:
 
 
 def check_clock() -> Diagnosis:
-    """A Pi in the field has no time source, so that is no failure: its records are marked."""
+    """Check the clock. An unsynchronised one is only a note, since that is usual in the field."""
     now, synchronised = (
         f"{datetime.now().astimezone():%Y-%m-%d %H:%M %Z}",
         health.clock_synchronised(),
@@ -36,7 +36,7 @@ def check_clock() -> Diagnosis:
 
 
 def check_power() -> Diagnosis:
-    """Ask a Pi's firmware."""
+    """Check the supply and throttling flags of a Pi's firmware."""
     supply = health.power()
     if supply is None:
         return Diagnosis("power", Grade.NOTE, "Not checked: only a Pi's `vcgencmd` can tell.")

@@ -1,11 +1,11 @@
-"""What a check found."""
+"""The result of one of the doctor's checks."""
 
 from dataclasses import dataclass
 from enum import StrEnum
 
 
 class Grade(StrEnum):
-    """Only FAIL stops the probe from doing its work."""
+    """A check's severity. Only FAIL stops the probe from working."""
 
     OK = "ok"
     NOTE = "note"

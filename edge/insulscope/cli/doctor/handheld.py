@@ -7,7 +7,7 @@ from insulscope_handheld import protocol
 
 
 def check_handheld(port: str) -> Diagnosis:
-    """`port` is as in the settings."""
+    """Check the handheld on `port`, which is a path, `auto` or `console`."""
     return Diagnosis("handheld", *_state(port))
 
 

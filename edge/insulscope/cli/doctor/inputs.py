@@ -38,7 +38,7 @@ class ShortCapture:
     stream: StreamFormat
     name: str = ""
     blocks: list[Block] = field(default_factory=list)
-    trouble: str | None = None
+    problem: str | None = None
 
     @property
     def windows(self) -> Floats:
@@ -48,43 +48,43 @@ class ShortCapture:
         return samples[: len(samples) // length * length].reshape(-1, length)
 
 
-def try_input(table: Sound | Leakage) -> ShortCapture:
+def capture_briefly(table: Sound | Leakage) -> ShortCapture:
     """Capture a second of sound, or a window of leakage."""
-    trial, seconds = ShortCapture(expected_format(table)), 0.0
+    capture, seconds = ShortCapture(expected_format(table)), 0.0
     try:
         with open_source(table) as source:
             for event in follow(source):
-                if isinstance(event, Opened) and not trial.blocks:
-                    trial.stream, trial.name = event.stream, event.name
+                if isinstance(event, Opened) and not capture.blocks:
+                    capture.stream, capture.name = event.stream, event.name
                 elif isinstance(event, Block):
-                    trial.blocks.append(event)
-                    seconds += len(event.samples) / trial.stream.rate_hz
-                elif isinstance(event, Gap | Ended) and trial.blocks:
+                    capture.blocks.append(event)
+                    seconds += len(event.samples) / capture.stream.rate_hz
+                elif isinstance(event, Gap | Ended) and capture.blocks:
                     break
                 elif isinstance(event, SourceFault) and not isinstance(event, Starting):
                     raise UserError(str(event))
                 if seconds > 0.99 * max(_SOUND_S, table.sensor.window_s):
                     break
     except (UserError, OSError) as error:
-        trial.trouble = explain(error)
-    return trial
+        capture.problem = explain(error)
+    return capture
 
 
-def check_input(trial: ShortCapture) -> Iterator[Diagnosis]:
+def check_input(capture: ShortCapture) -> Iterator[Diagnosis]:
     """Yield the state of the device and, for ultrasound, of its bandwidth."""
-    stream = trial.stream
+    stream = capture.stream
     part = NOUNS.get(stream.sensor, "DAQ")
-    if trial.trouble:
-        yield Diagnosis(part, Grade.FAIL, trial.trouble)
+    if capture.problem:
+        yield Diagnosis(part, Grade.FAIL, capture.problem)
         return
-    windows = trial.windows
+    windows = capture.windows
     statuses, variances = zip(*(assess(window, stream) for window in windows), strict=True)
     if stream.sensor is Sensor.LEAKAGE:
         level = f"RMS {np.sqrt(np.mean(windows**2)):.3g} mA, peak {np.abs(windows).max():.3g} mA"
     else:
         level = f"{10 * math.log10(max(np.mean(variances), 1e-12)):.0f} dBFS"
-    facts = f"{trial.name} at {stream.rate_hz:,.10g} Hz, {level}."
-    status, true_hz = max(statuses, key=statuses.count), _delivered_hz(trial.blocks)
+    facts = f"{capture.name} at {stream.rate_hz:,.10g} Hz, {level}."
+    status, true_hz = max(statuses, key=statuses.count), _delivered_hz(capture.blocks)
     if true_hz and abs(true_hz / stream.rate_hz - 1) > _RATE_TOLERANCE:
         fix = f"But it delivers {true_hz:,.0f} samples a second. Try another USB socket or hub."
         yield Diagnosis(part, Grade.FAIL, f"{facts} {fix}")
@@ -100,7 +100,7 @@ def check_input(trial: ShortCapture) -> Iterator[Diagnosis]:
 
 
 def _delivered_hz(blocks: list[Block]) -> float | None:
-    """The median, since a busy computer delivers some blocks late and the next ones in a rush."""
+    """Estimate the true sample rate, by a median since a busy computer delivers in bursts."""
     span = len(blocks) // 2
     if span < 4:
         return None
@@ -121,7 +121,7 @@ def _check_bandwidth(samples: Floats, rate_hz: float) -> Diagnosis:
 
 
 def check_headphones(settings: Listening, stream: StreamFormat) -> Diagnosis:
-    """Open the output. The probe judges as well without one."""
+    """Check the headphones. Having none is only a note, since the probe works without them."""
     with closing(Headphones(settings)) as headphones:
         headphones.connect(stream)
         if headphones.fault:

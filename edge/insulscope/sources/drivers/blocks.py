@@ -9,7 +9,7 @@ _LEAKAGE_BLOCKS = 10
 
 
 def block_lengths(stream: StreamFormat) -> Iterator[int]:
-    """Yield lengths for ever. Wherever a window starts among them, it ends on a block's end."""
+    """Yield block lengths for ever. A window that starts at a block's start ends at one's end."""
     window = stream.window_samples
     parts = _LEAKAGE_BLOCKS if stream.sensor is Sensor.LEAKAGE else 1
     return cycle([(part + 1) * window // parts - part * window // parts for part in range(parts)])

@@ -8,10 +8,10 @@ from insulscope.sources.drivers.frames import DeviceError
 from insulscope.sources.drivers.pipe import ParentPipe
 
 # Silence played ahead of the sound, so that a block that comes late makes no click.
-_CUSHION_S = 0.08
+_LEAD_IN_S = 0.08
 _BUFFER_S = 0.15
 
-# The parent sends only so much beyond what it has heard was played.
+# The parent limits its unplayed backlog, so this queue stays short.
 _received: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 
 
@@ -38,14 +38,14 @@ def play(parent: ParentPipe) -> None:
             extra_settings=sounddevice.WasapiSettings(auto_convert=True) if converts else None,
         )
         stream.start()
-        parent.opened(rate_hz, matches[0].lasting_name if matches else "the default output", "")
-        pending, ran_dry, block_bytes = b"", True, parent.request["block_bytes"]
+        parent.opened(rate_hz, matches[0].stable_name if matches else "the default output", "")
+        pending, underflowed, block_bytes = b"", True, parent.request["block_bytes"]
         while True:
             while len(pending) < block_bytes:
                 pending += _received.get()
-            if ran_dry:
-                stream.write(bytes(2 * round(_CUSHION_S * rate_hz)))
-            ran_dry, pending = stream.write(pending[:block_bytes]), pending[block_bytes:]
+            if underflowed:
+                stream.write(bytes(2 * round(_LEAD_IN_S * rate_hz)))
+            underflowed, pending = stream.write(pending[:block_bytes]), pending[block_bytes:]
             parent.send(frames.SAMPLES)
     except sounddevice.PortAudioError as error:
         raise DeviceError(

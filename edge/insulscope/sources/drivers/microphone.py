@@ -19,7 +19,8 @@ RATES_HZ = {
 }
 NOUNS = {Sensor.ULTRASOUND: "microphone", Sensor.HETERODYNE: "sound card"}
 
-# A laptop's input may run at 192 kHz too, and be deaf above 20. So only these are taken unasked.
+# Only these are chosen automatically: a laptop's input may run at 192 kHz and still capture nothing
+# above 20 kHz.
 _ULTRASONIC = re.compile(r"ultra ?mic|ultraso|dodotronic|pettersson|m500|u384|u256|audiomoth", re.I)
 _M500 = re.compile(r"m500(?!.?384)", re.I)
 _M500_USB_PRODUCT = "PRODUCT=287d/146/"
@@ -27,11 +28,11 @@ _BUFFER_S = 0.15
 
 
 def choose(found: list[Device], sensor: Sensor, wanted: str, known: str) -> Device:
-    """Return the one input that is meant. `known` is the lasting name of the last one used."""
+    """Return the input that the user means. `known` is the stable name of the last one used."""
     noun = NOUNS[sensor]
     if wanted:
         # After a replug, another card may have taken the number that the user gave.
-        same = [each for each in found if each.lasting_name == known]
+        same = [each for each in found if each.stable_name == known]
         asked = portaudio.named(found, wanted)
         usable = [] if known and "hw:" in wanted else asked
         matches = [each for each in asked if each in same] or same or usable
@@ -66,7 +67,7 @@ def _m500_is_attached() -> bool:
 
 
 def _unconverted(sounddevice: Any) -> Any:
-    """Return the settings that keep the system's mixer, and so its resampler, out of the way."""
+    """Return the stream settings that bypass the system's mixer and its resampler."""
     if sys.platform == "win32":
         return sounddevice.WasapiSettings(exclusive=True)
     if sys.platform == "darwin":
@@ -132,8 +133,8 @@ def capture(parent: ParentPipe) -> None:
     stream = _open(sounddevice, device, sensor, request)
     try:
         stream.start()
-        name = f"{device.lasting_name} {device.usb_serial}".strip()
-        parent.opened(stream.samplerate, name, device.lasting_name)
+        name = f"{device.stable_name} {device.usb_serial}".strip()
+        parent.opened(stream.samplerate, name, device.stable_name)
         parent.forward(_blocks(parent, stream, sensor), 2 * stream.samplerate)
     except sounddevice.PortAudioError as error:
         raise DeviceError(f"{NOUNS[sensor]} unplugged", f"Replug it. {error.args[0]}") from None

@@ -17,7 +17,7 @@ from insulscope.sources.drivers.pipe import ParentPipe
 
 GRPC_PORT = 31763
 _READ_TIMEOUT_S = 0.7
-# A server that went away without a word must not hold up the next try for long.
+# A server that has vanished must not delay the next attempt for long.
 _DEADLINE_S = 1.5
 # Making a task can load firmware or calibration, and may take longer.
 _SLOW_CALLS, _SLOW_DEADLINE_S = ("/CreateTask", "/StartTask"), 3.5
@@ -49,14 +49,14 @@ def _session(server: str, task_name: str) -> Iterator[Any]:
     import nidaqmx
 
     class Deadline(grpc.UnaryUnaryClientInterceptor):  # type: ignore[misc]
-        """The client itself would wait for ever."""
+        """Gives each call a deadline, since the client has none."""
 
         def intercept_unary_unary(self, proceed: Any, call: Any, request: Any) -> Any:
             limit_s = _SLOW_DEADLINE_S if call.method.endswith(_SLOW_CALLS) else _DEADLINE_S
             return proceed(_Call(call.method, limit_s, call.metadata), request)
 
     address = server if re.search(r":\d+$", server) else f"{server}:{GRPC_PORT}"
-    # A pool of its own forgets the last try's back-off. A web proxy is no way to a bench.
+    # A private pool resets the reconnection back-off. The server is local, so skip web proxies.
     options = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)]
     with grpc.insecure_channel(address, options) as channel:
         yield nidaqmx.GrpcSessionOptions(grpc.intercept_channel(channel, Deadline()), task_name)
@@ -95,8 +95,8 @@ def _blocks(task: Any, rate_hz: float) -> Iterator[bytes]:
         yield volts.tobytes()
 
 
-def _shed_memory() -> None:
-    """Loading NI's thousands of message classes leaves megabytes free, which glibc would keep."""
+def _trim_memory() -> None:
+    """Return free memory to the system: loading NI's message classes leaves megabytes unused."""
     gc.collect()
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
         libc.malloc_trim(0)
@@ -128,7 +128,7 @@ def _acquire(parent: ParentPipe, task_name: str, options: Any) -> None:
             samps_per_chan=round(_BUFFER_S * request["rate_hz"]),
         )
         rate_hz = task.timing.samp_clk_rate
-        _shed_memory()
+        _trim_memory()
         task.start()
         parent.opened(rate_hz, f"NI DAQ {serial}", serial)
         parent.forward(_blocks(task, rate_hz), 8 * rate_hz)

@@ -14,8 +14,8 @@ from insulscope.sources.drivers.frames import DeviceError
 
 RETRY_S = 0.5
 # The time that a driver gets to release its device once the parent has gone.
-_PARTING_S = 0.4
-# No converter's clock is this fast, so only a source that never waits is held back.
+_EXIT_TIMEOUT_S = 0.4
+# Blocks are paced to this share of real time, which holds back only a source that never waits.
 _FASTEST = 1.01
 _READ_BYTES = 1 << 16
 
@@ -25,7 +25,7 @@ class ParentPipe:
 
     def __init__(self, on_input: Callable[[bytes], None] = lambda _: None) -> None:
         self.request: dict[str, Any] = json.loads(sys.argv[1])
-        self._gone = threading.Event()
+        self._parent_gone = threading.Event()
         # Ctrl-C reaches every process of a terminal, and only the parent should act on it.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         # Drivers print, and on Windows loading a library waits for any read of standard input.
@@ -41,7 +41,7 @@ class ParentPipe:
         self._out.flush()
 
     def opened(self, rate_hz: float, name: str, identity: str) -> None:
-        """Report the device. The identity comes back as `known`, to find it under another name."""
+        """Report the opened device. Its identity is kept as `known`, to find it after a replug."""
         self.request["known"] = identity
         facts = {"rate_hz": rate_hz, "name": name, "identity": identity}
         self.send(frames.OPENED, json.dumps(facts).encode())
@@ -55,7 +55,7 @@ class ParentPipe:
         due_s = time.monotonic()
         for block in blocks:
             due_s += len(block) / bytes_per_s / _FASTEST
-            if self._gone.wait(max(due_s - time.monotonic(), 0)):
+            if self._parent_gone.wait(max(due_s - time.monotonic(), 0)):
                 return
             self.send(frames.SAMPLES, block)
 
@@ -69,7 +69,7 @@ class ParentPipe:
                     self.fault(error)
                 except Exception as error:
                     self.fault(DeviceError(f"{noun} driver failed", f"{error!r}"))
-                if not retry or self._gone.wait(RETRY_S):
+                if not retry or self._parent_gone.wait(RETRY_S):
                     break
         finally:
             # Not sys.exit: PortAudio's clean-up can loop for ever on a device that has gone.
@@ -78,6 +78,6 @@ class ParentPipe:
     def _listen(self, on_input: Callable[[bytes], None]) -> None:
         while data := os.read(self._in, _READ_BYTES):
             on_input(data)
-        self._gone.set()
-        time.sleep(_PARTING_S)
+        self._parent_gone.set()
+        time.sleep(_EXIT_TIMEOUT_S)
         os._exit(0)

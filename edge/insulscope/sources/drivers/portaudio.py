@@ -27,7 +27,7 @@ class Device(NamedTuple):
         return sys.platform != "linux" or bool(_CARD.search(self.name))
 
     @property
-    def lasting_name(self) -> str:
+    def stable_name(self) -> str:
         """The name without the card's number, which changes on a replug."""
         return _CARD.sub("", self.name)
 
@@ -74,7 +74,7 @@ def devices(sounddevice: Any, direction: str, wanted: str) -> list[Device]:
 
 def named(found: list[Device], wanted: str) -> list[Device]:
     """Return the device of exactly that name, or else those with it in theirs, hardware first."""
-    exact = [each for each in found if wanted in (each.name, each.lasting_name)]
+    exact = [each for each in found if wanted in (each.name, each.stable_name)]
     alike = [each for each in found if wanted.casefold() in each.name.casefold()]
     return exact or [each for each in alike if each.is_card] or alike
 

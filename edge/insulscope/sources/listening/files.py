@@ -12,7 +12,7 @@ from insulscope.dsp.heterodyne import AUDIO_RATE_HZ, DownShifter
 from insulscope.recordings import RecordingFile, write_recording
 from insulscope.sensors import Sensor
 
-# The loudest moment ends up this far under full scale, but mere hiss is not made to roar.
+# The peak is brought to this share of full scale, with the gain limited so that hiss stays quiet.
 _PEAK = 0.5
 _MOST_GAIN_DB = 40.0
 _BLOCK_SAMPLES = 1 << 16

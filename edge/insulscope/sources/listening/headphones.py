@@ -1,4 +1,4 @@
-"""Plays a sound sensor on headphones. An output that is missing or hangs costs no window."""
+"""Plays a sound sensor on headphones, without blocking if the output is missing or hangs."""
 
 import contextlib
 import json
@@ -18,14 +18,14 @@ from insulscope.sources.drivers import frames
 _BACKLOG_BYTES = 32_000
 _STALL_S = 2.0
 _OPEN_S = 10.0
-# Each look for an output starts a process, so a Pi that has none looks seldom,
-# and otherwise only when a sound card comes or goes.
+# Each search for an output starts a process, so retries back off, and start again when a sound card
+# comes or goes.
 _RETRY_S, _LONGEST_RETRY_S = 1.0, 300.0
 CARDS = Path("/dev/snd")
 
 
 class Headphones:
-    """Ultrasound is shifted down. A gun's audio is played as it is."""
+    """A headphone output. Ultrasound is shifted down, and a gun's audio is played as it is."""
 
     def __init__(self, settings: Listening, *, or_default: bool = False) -> None:
         """With `or_default`, the system's own output stands in for one that is not found."""
@@ -33,7 +33,7 @@ class Headphones:
         self._centre_hz, self._gain = settings.centre_hz, 10 ** (settings.gain_db / 20)
         self._stream: StreamFormat | None = None
         self._shifter: DownShifter | None = None
-        self._child: DriverProcess | None = None
+        self._driver_process: DriverProcess | None = None
         self._retry_s, self._pause_s = 0.0, _RETRY_S
         self._cards_changed_ns = self._backlog_bytes = self._block_bytes = 0
         self._progress_s = 0.0
@@ -49,8 +49,8 @@ class Headphones:
 
     def play(self, samples: Floats, stream: StreamFormat) -> None:
         """Play the next block, or drop it."""
-        self._attend(stream)
-        if not (self._child and self.output):
+        self._poll(stream)
+        if not (self._driver_process and self.output):
             return
         audio = self._shifter.push(samples, self._gain) if self._shifter else samples
         data = to_q15(audio).astype("<i2").tobytes()
@@ -58,28 +58,28 @@ class Headphones:
             self._progress_s = time.monotonic()
         if self._backlog_bytes + len(data) <= max(_BACKLOG_BYTES, self._block_bytes):
             self._backlog_bytes += len(data)
-            self._child.write(data)
+            self._driver_process.write(data)
 
     def connect(self, stream: StreamFormat) -> None:
         """Wait until there is an `output` or a `fault`."""
         while not (self.output or self.fault):
-            self._attend(stream)
+            self._poll(stream)
             time.sleep(0.02)
 
     def close(self) -> None:
-        """Let go of the output, once it has played what it has."""
-        if self._child:
-            self._child.close()
-        self._child = self.output = None
+        """Release the output, after it has played its backlog."""
+        if self._driver_process:
+            self._driver_process.close()
+        self._driver_process = self.output = None
 
-    def _attend(self, stream: StreamFormat) -> None:
+    def _poll(self, stream: StreamFormat) -> None:
         if stream != self._stream:
             self._stream, is_ultrasound = stream, stream.sensor is Sensor.ULTRASOUND
             self._shifter = DownShifter(stream.rate_hz, self._centre_hz) if is_ultrasound else None
             self._stop()
             self._retry_s = 0.0
-        if self._child:
-            self._hear(self._child)
+        if self._driver_process:
+            self._read_frames(self._driver_process)
             return
         with contextlib.suppress(OSError):
             before_ns, self._cards_changed_ns = self._cards_changed_ns, CARDS.stat().st_mtime_ns
@@ -93,13 +93,13 @@ class Headphones:
         self._backlog_bytes, self._progress_s = 0, time.monotonic()
         request = self._request | {"rate_hz": rate_hz, "block_bytes": self._block_bytes}
         try:
-            self._child = DriverProcess("headphones", request, 100, None)
+            self._driver_process = DriverProcess("headphones", request, 100, None)
         except OSError as error:
             self._stop(SourceFault("cannot play sound", f"{error}."))
 
-    def _hear(self, child: DriverProcess) -> None:
-        ended = child.ended
-        for frame in child.take():
+    def _read_frames(self, process: DriverProcess) -> None:
+        ended = process.ended
+        for frame in process.drain():
             self._progress_s = time.monotonic()
             if frame.kind == frames.SAMPLES:
                 self._backlog_bytes -= self._block_bytes
@@ -109,15 +109,15 @@ class Headphones:
             else:
                 self._stop(SourceFault(**json.loads(frame.payload)))
                 return
-        is_owed = not self.output or self._backlog_bytes >= self._block_bytes
+        awaits_frame = not self.output or self._backlog_bytes >= self._block_bytes
         waited_s = time.monotonic() - self._progress_s
-        if ended or (is_owed and waited_s > (_STALL_S if self.output else _OPEN_S)):
+        if ended or (awaits_frame and waited_s > (_STALL_S if self.output else _OPEN_S)):
             self._stop(SourceFault("headphones not responding", "Replug their sound card."))
 
     def _stop(self, fault: SourceFault | None = None) -> None:
-        if self._child:
-            self._child.kill()
-        self._child, self.output, self.fault = None, None, fault
+        if self._driver_process:
+            self._driver_process.kill()
+        self._driver_process, self.output, self.fault = None, None, fault
         if fault:
             self._retry_s = time.monotonic() + self._pause_s
             self._pause_s = min(5 * self._pause_s, _LONGEST_RETRY_S)

@@ -1,4 +1,4 @@
-"""What the host may ask. Each call is a line of JSON, then any content that goes with it."""
+"""The calls that the host can make. Each is a line of JSON, followed by any content."""
 
 import base64
 import contextlib
@@ -31,14 +31,14 @@ _UPKEEP = "insulscope.upkeep"
 
 
 def begin() -> dict[str, Any]:
-    """Take the Pi for this session, clear up after one that was cut off, and say what it has."""
+    """Lock the Pi, undo an interrupted flash, and return the current release's state."""
     for folder in (RELEASES, PACKAGES, RECEIVED):
         folder.mkdir(parents=True, exist_ok=True)
     if not service.take_lock():
         raise DeployError("Another flash is at work on this Pi. Try again in a minute.")
     if proven := service.abandoned_trial():
         say(f"the last flash was cut off: going back to release {proven.name} first")
-        # If that one fails too, this flash may be what mends it.
+        # If that release fails too, carry on: this flash may fix it.
         with contextlib.suppress(DeployError):
             service.run_release(proven, 0)
     now = releases.current()
@@ -56,7 +56,7 @@ def site_file(name: str) -> str:
 
 
 def put(name: str, content: bytes = b"") -> None:
-    """Keep content for a release."""
+    """Store a file for a release, under its hash."""
     if digest(content) != name:
         raise DeployError("A file was damaged on its way. Flash again.")
     (RECEIVED / name).write_bytes(content)
@@ -79,7 +79,7 @@ def install(manifest: dict[str, Any], settle_s: float) -> str:
 
 
 def keep_running(settle_s: float) -> str:
-    """Start the current release unless it runs. Return its name."""
+    """Start the current release unless it is running. Return its name."""
     if not service.running():
         service.reload()
         service.start(settle_s)
@@ -105,7 +105,7 @@ def load_route(content: bytes, name: str) -> None:
 
 
 def update_handheld(content: bytes = b"") -> str:
-    """Give the handheld the current release's firmware, and first any UF2 file that came."""
+    """Install the current release's firmware on the handheld, after any UF2 file given."""
     upkeep = python_of(_release(), _UPKEEP)
     if not run(*upkeep, "attached", _release()):
         return "No handheld is plugged into it."
@@ -122,7 +122,7 @@ def update_handheld(content: bytes = b"") -> str:
 
 
 def snapshot(content: bytes = b"") -> None:
-    """Follow this call's answer with the inspections, less the evidence that the host names."""
+    """Answer, then stream the inspections, without the evidence that the host already has."""
     command = [*python_of(_release(), "insulscope.store.snapshot", as_user=True), _data_folder()]
     tell("result", None)
     sys.exit(subprocess.run(command, input=content).returncode)

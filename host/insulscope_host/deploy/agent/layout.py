@@ -1,4 +1,4 @@
-"""Where things are on the Pi, and what every part of the agent needs."""
+"""The paths on the Pi, and helpers for the whole agent."""
 
 import contextlib
 import hashlib
@@ -30,12 +30,12 @@ class DeployError(Exception):
 
 
 def digest(content: bytes) -> str:
-    """Return the name that content goes by."""
+    """Return the content's SHA-256, by which it is stored."""
     return hashlib.sha256(content).hexdigest()
 
 
 def tell(kind: str, value: object) -> None:
-    """Send the host a line. Work that has begun goes on if the host has gone."""
+    """Send the host a message. If the host has gone, the work goes on."""
     line = json.dumps([kind, value]).encode() + b"\n"
     with contextlib.suppress(OSError):
         while line:
@@ -48,7 +48,7 @@ def say(text: str) -> None:
 
 
 def run(*command: str | Path, timeout_s: float = 600) -> str:
-    """Return what a command prints, or raise DeployError with its last words."""
+    """Return a command's output, or raise DeployError with its last line of errors."""
     try:
         done = subprocess.run(
             command,
@@ -73,12 +73,12 @@ def python_of(release: Path, module: str, *, as_user: bool = False) -> list[str 
 
 
 def sync() -> None:
-    """Put what has been written beyond the reach of a power cut."""
+    """Flush the file system, so that what was written survives a power cut."""
     run("sync", "--file-system", HOME)
 
 
 def link(path: Path, target: Path) -> None:
-    """Make or change a symbolic link in one step."""
+    """Make or change a symbolic link atomically."""
     draft = path.with_name(f".{path.name}.new")
     path.parent.mkdir(parents=True, exist_ok=True)
     draft.unlink(missing_ok=True)

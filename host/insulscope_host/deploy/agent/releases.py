@@ -1,4 +1,4 @@
-"""The release folders. Each is on trial from its making until its service has proved healthy."""
+"""Builds, switches and prunes release folders. Each is on trial until its service is healthy."""
 
 import contextlib
 import json
@@ -28,7 +28,7 @@ def previous(release: Path | None) -> Path | None:
 
 
 def on_trial(release: Path) -> bool:
-    """Tell whether a release has yet to run well."""
+    """Tell whether a release has not yet passed its health check."""
     return (release / TRIAL).exists()
 
 
@@ -114,14 +114,14 @@ def prune() -> None:
     manifests = [manifest_of(release) for release in kept]
     kept |= {package_folder(name) for each in manifests for name in each["packages"]}
     kept |= {RECEIVED / name for each in manifests for name in each["files"].values()}
-    bin_folder = RELEASES.with_name("deleted")
-    shutil.rmtree(bin_folder, ignore_errors=True)
-    bin_folder.mkdir()
-    # Moved out first, so that a half-deleted folder cannot pass for a whole one.
+    trash = RELEASES.with_name("deleted")
+    shutil.rmtree(trash, ignore_errors=True)
+    trash.mkdir()
+    # Move them out first, so that a half-deleted folder is never mistaken for a whole one.
     for folder in (RELEASES, PACKAGES, RECEIVED):
         for path in set(folder.iterdir()) - kept:
-            path.rename(bin_folder / f"{folder.name}-{path.name}")
-    shutil.rmtree(bin_folder)
+            path.rename(trash / f"{folder.name}-{path.name}")
+    shutil.rmtree(trash)
 
 
 def _is_received(name: str) -> bool:

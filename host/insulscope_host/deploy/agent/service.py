@@ -1,4 +1,4 @@
-"""Starts releases, judges their health, and takes back one that never proved itself."""
+"""Starts releases, checks their health, and rolls back one that fails or was interrupted."""
 
 import contextlib
 import os
@@ -11,7 +11,7 @@ from .layout import HOME, UNIT, DeployError, run, say
 
 
 def take_lock() -> bool:
-    """Become the only one to change releases, until this process ends."""
+    """Lock the releases until this process ends. Return False if another holds the lock."""
     assert sys.platform != "win32"
     import fcntl
 
@@ -24,13 +24,13 @@ def take_lock() -> bool:
 
 
 def abandoned_trial() -> Path | None:
-    """Return the release to go back to, if a flash was cut off between switch and proof."""
+    """Return the release to go back to, if a flash was cut off before its health check ended."""
     now = releases.current()
     return releases.previous(now) if now and releases.on_trial(now) else None
 
 
 def at_start() -> None:
-    """Run before each start of the service, so that no power cut leaves an unproven release."""
+    """Roll back an interrupted flash. systemd runs this before each start of the service."""
     if abandoned_trial() and take_lock() and (proven := abandoned_trial()):
         releases.switch(proven)
         reload()
@@ -75,7 +75,7 @@ def start(settle_s: float) -> None:
 
 
 def change_to(release: Path, settle_s: float) -> None:
-    """Run a release in place of the current one, which returns if the other is not healthy."""
+    """Switch to a release, and switch back if its service does not stay up."""
     before = releases.current()
     say(f"switching to release {release.name}, and watching it for {settle_s:g} s")
     try:

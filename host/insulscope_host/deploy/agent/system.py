@@ -7,7 +7,7 @@ import os
 from .layout import CURRENT, DATA, ROOT, SITE, SYSTEM_LINKS, UNIT, USER, DeployError, link, run, say
 
 _PACKAGES = ("libportaudio2", "polkitd")
-# Microphones, the handheld, the DAQ, and the firmware's word on the power supply.
+# For microphones, the handheld, the DAQ and `vcgencmd`.
 _GROUPS = "audio,dialout,plugdev,video"
 
 

@@ -10,13 +10,13 @@ from insulscope._util.arrays import Doubles
 
 
 def generator(*names: object) -> Generator:
-    """Return the random stream of these names, which is independent of every other."""
+    """Return an independent random generator, seeded by these names."""
     digest = hashlib.sha256("/".join(map(str, names)).encode()).digest()
     return np.random.default_rng(int.from_bytes(digest))
 
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:
-    """Draw a value that is as likely in any one octave of the range as in another."""
+    """Draw from a log-uniform distribution."""
     return math.exp(rng.uniform(math.log(low), math.log(high)))
 
 

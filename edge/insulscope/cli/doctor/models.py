@@ -19,21 +19,21 @@ _LEAST_SPARE_CORES = 0.25
 _ROUNDS = 3
 
 
-def check_judging(settings: Settings, trials: list[ShortCapture]) -> Iterator[Diagnosis]:
+def check_models(settings: Settings, captures: list[ShortCapture]) -> Iterator[Diagnosis]:
     """Yield the state of the models, then that of the processor."""
     pipelines: list[Pipeline] = []
     try:
-        shares = models_by_stream(settings.models, [trial.stream for trial in trials])
-        for trial, models in zip(trials, shares, strict=True):
-            pipelines.append(Pipeline(trial.stream, models, settings.mains_hz))
+        assigned = models_by_stream(settings.models, [capture.stream for capture in captures])
+        for capture, models in zip(captures, assigned, strict=True):
+            pipelines.append(Pipeline(capture.stream, models, settings.mains_hz))
             protocol.announce(
-                [(protocol.SensorInfo(trial.stream.sensor, 1, 1), pipelines[-1].checks)]
+                [(protocol.SensorInfo(capture.stream.sensor, 1, 1), pipelines[-1].checks)]
             )
-        yield _describe([model for models in shares for model in models])
+        yield _describe([model for models in assigned for model in models])
     except (UserError, ValueError) as error:
         yield Diagnosis("models", Grade.FAIL, str(error))
-    pairs = zip(pipelines, trials, strict=False)
-    yield _check_processor(sum(_load(*pair) for pair in pairs if not pair[1].trouble))
+    pairs = zip(pipelines, captures, strict=False)
+    yield _check_processor(sum(_load(*pair) for pair in pairs if not pair[1].problem))
 
 
 def _describe(models: list[Model]) -> Diagnosis:
@@ -48,15 +48,15 @@ def _describe(models: list[Model]) -> Diagnosis:
     return Diagnosis("models", Grade.OK, f"{listed}.")
 
 
-def _load(pipeline: Pipeline, trial: ShortCapture) -> float:
-    """Return the share of real time that judging takes, with whatever else runs now."""
-    windows, best_s = trial.windows, float("inf")
+def _load(pipeline: Pipeline, capture: ShortCapture) -> float:
+    """Return the share of real time that the pipeline takes under the present load."""
+    windows, best_s = capture.windows, float("inf")
     for _ in range(_ROUNDS):
         start_s = time.perf_counter()
         for window in windows:
             pipeline.push(window)
         best_s = min(best_s, time.perf_counter() - start_s)
-    return best_s * trial.stream.rate_hz / windows.size
+    return best_s * capture.stream.rate_hz / windows.size
 
 
 def _check_processor(load: float) -> Diagnosis:
