@@ -9,9 +9,8 @@ from matplotlib import cycler, rc_context  # type: ignore[attr-defined]
 from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-BLUE, RED, GREEN, ORANGE, PURPLE, SKY = COLOURS = (
-    "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9",
-)  # fmt: skip
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9")
+BLUE, RED, GREEN = COLOURS[:3]
 GREY = "#7b8591"
 DOTS_PER_INCH = 130
 

@@ -48,10 +48,6 @@ class PiSystem:
         return min(int(self.glibc.split(".")[1]), _NEWEST_GLIBC_MINOR)
 
 
-BOOKWORM = PiSystem("arm64", "3.11", "2.36")
-TRIXIE = PiSystem("arm64", "3.13", "2.41")
-
-
 def gather(target: PiSystem, extras: Collection[str] = ()) -> list[Path]:
     """Return the wheels of the plain install, these extras, and the handheld's installer.
 

@@ -13,7 +13,9 @@ from insulscope_host.deploy import files, wheels
 from insulscope_host.deploy.release import Release
 from insulscope_host.deploy.site import Changes
 
-SYSTEMS = {"bookworm": wheels.BOOKWORM, "trixie": wheels.TRIXIE}
+BOOKWORM = wheels.PiSystem("arm64", "3.11", "2.36")
+TRIXIE = wheels.PiSystem("arm64", "3.13", "2.41")
+SYSTEMS = {"bookworm": BOOKWORM, "trixie": TRIXIE}
 # LiteRT crashes unless it finds a processor that it knows. This is a Pi 4's.
 CPUINFO = """processor\t: {}
 Features\t: fp asimd evtstrm crc32 cpuid

@@ -7,6 +7,7 @@ import pytest
 
 from insulscope.errors import UserError
 from insulscope_host.deploy import files, wheels
+from tests.host.deploy.arm import BOOKWORM, TRIXIE
 
 PYPROJECT = """
 [project]
@@ -64,12 +65,12 @@ def gathered(*request):
 
 
 def test_markers_extras_and_platforms_are_those_of_the_pi(project):
-    assert gathered(wheels.BOOKWORM) == [
+    assert gathered(BOOKWORM) == [
         "arm-1.0-any",
         "base-1.0-manylinux_2_28_aarch64",
         "mpremote-1.0-any",
     ]
-    assert gathered(wheels.TRIXIE, ["ni"]) == [
+    assert gathered(TRIXIE, ["ni"]) == [
         "arm-1.0-any",
         "base-1.0-manylinux_2_39_aarch64",
         *(f"{name}-1.0-any" for name in ("driver", "mpremote", "new", "rpc")),
@@ -77,17 +78,17 @@ def test_markers_extras_and_platforms_are_those_of_the_pi(project):
 
 
 def test_a_repeat_needs_no_index_unless_a_wheel_or_a_pin_has_changed(project, tmp_path):
-    first = wheels.gather(wheels.BOOKWORM)
+    first = wheels.gather(BOOKWORM)
     first[0].unlink()
-    assert (wheels.gather(wheels.BOOKWORM), first[0].is_file()) == (first, True)
+    assert (wheels.gather(BOOKWORM), first[0].is_file()) == (first, True)
     shutil.rmtree(tmp_path / "index")
-    assert wheels.gather(wheels.BOOKWORM) == first
+    assert wheels.gather(BOOKWORM) == first
     project["constraints.txt"] = project["constraints.txt"].replace("arm==1.0", "arm==2.0")
     with pytest.raises(UserError, match="Connect this computer to the internet"):
-        wheels.gather(wheels.BOOKWORM)
+        wheels.gather(BOOKWORM)
 
 
 def test_a_package_with_no_pin_is_refused(project):
     project["constraints.txt"] = project["constraints.txt"].replace("arm==1.0\n", "")
     with pytest.raises(UserError, match=r"no pin arm==2\.0"):
-        wheels.gather(wheels.BOOKWORM)
+        wheels.gather(BOOKWORM)
