@@ -1,5 +1,7 @@
 import os
 import shutil
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -61,4 +63,6 @@ def seeded(pi):
     pi.systemctl("stop")
     for package in packages.glob("*-*"):
         if not package.is_symlink() and not (package / "insulscope").exists():
-            Path(shutil.move(package, cache.parent / package.name)).rename(cache / package.name)
+            # The cache may have it already: from another test, or unpacked again after a prune.
+            with tempfile.TemporaryDirectory(dir=cache.parent) as draft, suppress(OSError):
+                Path(shutil.move(package, draft)).rename(cache / package.name)
