@@ -14,6 +14,7 @@ from insulscope.windows import LeakageWindows
 from insulscope.windows.measurements import LeakageMeter, SoundMeter
 from insulscope.windows.windowing import Run, Windower
 from insulscope_handheld.double_check import NO_VOTE
+from insulscope_handheld.withholding import invalid_vote
 
 
 @dataclass(slots=True)
@@ -21,7 +22,7 @@ class Decisions:
     """What was decided about a run of consecutive windows with one status."""
 
     run: Run
-    # One for each of Pipeline.checks. An invalid window gets NO_VOTE from all.
+    # One for each of Pipeline.checks. An invalid window can vote only for a detector's finding.
     ballots: list[Ballots]
     # For each window: 50, 60, or None where it shows no mains.
     mains_hz: list[int | None]
@@ -43,13 +44,15 @@ class Pipeline:
         else:
             wide_bands = len(wide_band_pooling(stream.sensor, stream.rate_hz))
             self._detectors, self.meter = SoundDetectors(wide_bands, mains_hz), SoundMeter(stream)
-        self._voters: list[Voter] = [self._detectors, *(model.voter(stream) for model in models)]
+        self._models: list[Voter] = [model.voter(stream) for model in models]
         # The detectors' checks come first, then each model's, in order.
-        self.checks = _named_apart([check for voter in self._voters for check in voter.checks])
+        self.checks = _named_apart(
+            [check for each in (self._detectors, *self._models) for check in each.checks]
+        )
 
     def push(self, block: Floats) -> list[Decisions]:
         """Take a block, which the caller must not change later; decide the windows it completes."""
-        return [self._decide(run, self._voters) for run in self._windower.push(block)]
+        return [self._decide(run, self._models) for run in self._windower.push(block)]
 
     def gap(self) -> None:
         """Note that samples were lost, so that no window or look-back spans the gap."""
@@ -57,11 +60,16 @@ class Pipeline:
 
     def finish(self) -> list[Decisions]:
         """End the stream. Models need whole windows, but `arcing` can judge a last short one."""
-        return [self._decide(run, [self._detectors]) for run in self._windower.remainder()]
+        return [self._decide(run, []) for run in self._windower.remainder()]
 
-    def _decide(self, run: Run, voters: Sequence[Voter]) -> Decisions:
+    def _decide(self, run: Run, models: Sequence[Voter]) -> Decisions:
         count, windows = len(run.samples), run.windows
-        ballots = [each for voter in voters for each in voter.vote(windows)] if windows else []
+        ballots = self._detectors.vote(run)
+        if windows:
+            ballots += [each for model in models for each in model.vote(windows)]
+        else:
+            for check, each in zip(self.checks, ballots, strict=False):
+                each.votes = [invalid_vote(vote, check.normal) for vote in each.votes]
         ballots += [Ballots([NO_VOTE] * count) for _ in self.checks[len(ballots) :]]
         mains_hz: list[int | None] = [None] * count
         if isinstance(windows, LeakageWindows):

@@ -68,7 +68,7 @@ class Ballots:
 
 
 class Voter(Protocol):
-    """A detector or a model at work on one stream."""
+    """A model at work on one stream. It sees valid windows only; a detector gets the whole Run."""
 
     @property
     def checks(self) -> tuple[Check, ...]:

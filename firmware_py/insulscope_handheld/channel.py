@@ -4,6 +4,7 @@ from insulscope_handheld import headlines
 from insulscope_handheld.double_check import (
     INCONCLUSIVE,
     INTERMITTENT,
+    NO_VOTE,
     DoubleCheck,
     label_of,
     name_of,
@@ -11,7 +12,11 @@ from insulscope_handheld.double_check import (
 from insulscope_handheld.protocol import CheckInfo, Fault, Pattern, Result, SensorInfo, Window
 from insulscope_handheld.ticks import since
 from insulscope_handheld.vocabulary import LEAKAGE, OK
-from insulscope_handheld.withholding import conclusion, measurement_status, withheld
+from insulscope_handheld.withholding import conclusion, invalid_vote, measurement_status, withheld
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
 
 # How long after a window was due its absence is shown, and a timed measurement gives it up.
 LATE_MS = 1000
@@ -127,7 +132,7 @@ class Channel:
                 check.add(vote, self.hold_windows)
         else:
             self.doubt_windows = self.hold_windows
-            self._invalid(window.status)
+            self._invalid(window.status, window.votes)
         self._measure(window)
         if self.timed and self.next_index == self.info.timed_windows:
             self._freeze()
@@ -174,7 +179,7 @@ class Channel:
         return headlines.headline(answers, status, self.alarms)
 
     def _fits(self, window: Window) -> bool:
-        return window.status != OK or (
+        return (window.status != OK and not window.votes) or (
             len(window.votes) == len(self.checks)
             and all(
                 label_of(vote) < each.counter.label_count
@@ -182,11 +187,15 @@ class Channel:
             )
         )
 
-    def _invalid(self, cause: str) -> None:
+    def _invalid(self, cause: str, votes: "Sequence[int]" = ()) -> None:
         self.status = cause
         self.window = None
-        for check in self.checks:
-            check.gap()
+        for place, check in enumerate(self.checks):
+            vote = invalid_vote(votes[place], check.info.normal) if votes else NO_VOTE
+            if vote == NO_VOTE:
+                check.gap()
+            else:
+                check.add(vote, self.hold_windows)
         if not self.timed:
             self.level = self.held_level = self.rms_ma = self.pattern = None
             self.alarms = []

@@ -3,7 +3,13 @@
 The handheld, `inspect` and the evaluation harness all judge by this.
 """
 
-from insulscope_handheld.double_check import INCONCLUSIVE, NO_VOTE, STEADY_PERCENT, DoubleCheck
+from insulscope_handheld.double_check import (
+    INCONCLUSIVE,
+    NO_VOTE,
+    STEADY_PERCENT,
+    DoubleCheck,
+    label_of,
+)
 from insulscope_handheld.vocabulary import CLIPPED, NO_CURRENT, OK, SILENT, TOO_SHORT
 
 # Lost and clipped windows may be the very ones that held a finding.
@@ -25,6 +31,11 @@ def measurement_status(windows: dict[str, int]) -> str:
 def withheld(outcome: int, normal: int | None, instead: int = INCONCLUSIVE) -> int:
     """Return what is left of a verdict on a doubtful signal: a finding stands, but no all-clear."""
     return instead if outcome == normal else outcome
+
+
+def invalid_vote(vote: int, normal: int | None) -> int:
+    """Return what counts of an invalid window's vote: a finding, but never the normal label."""
+    return NO_VOTE if label_of(vote) == normal else vote
 
 
 def conclusion(check: DoubleCheck, status: str) -> tuple[int, int]:

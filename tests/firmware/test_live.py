@@ -169,3 +169,11 @@ def test_an_echo_of_its_own_hello_is_no_pi():
     bench = Bench()
     bench.pi.receive = lambda frame: bench.pi.outbox.append(frame)
     assert bench.wait(2).app.link.pi is None
+
+
+def test_a_clipped_window_can_vote_for_a_finding_but_not_against_one():
+    bench = Bench().wait(1).hear([1, 0], 1, status="clipped")
+    assert "discharge | clipped" in bench.text()
+    assert bench.app.channel.verdicts() == [1, -3]
+    result = bench.press("a").wait(6).app.channel.result
+    assert (result.status, result.verdicts, result.likely) == ("clipped", [1, -3], [1, -1])

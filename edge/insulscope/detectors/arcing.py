@@ -12,7 +12,8 @@ import numpy as np
 from insulscope._util.arrays import Floats
 from insulscope.detectors.checks import ARCING
 from insulscope.voting import Ballots
-from insulscope.windows import LeakageWindows, Windows
+from insulscope.windows import LeakageWindows
+from insulscope.windows.windowing import Run
 
 # The chance that Gaussian noise alone makes a jump large enough, in one window.
 FALSE_ALARM_PER_WINDOW = 1e-4
@@ -42,9 +43,11 @@ class ArcingDetector:
         self._rate_hz = rate_hz
         self._past_ma: Floats = np.empty(0, np.float32)
 
-    def vote(self, windows: Windows) -> list[Ballots]:
-        """Return the ballots for `arcing`."""
-        assert isinstance(windows, LeakageWindows)
+    def vote(self, run: Run) -> list[Ballots]:
+        """Return the ballots for `arcing`, or none for an invalid run."""
+        windows = run.windows
+        if not isinstance(windows, LeakageWindows):
+            return []
         if windows.position == 0:
             self._past_ma = self._past_ma[:0]
         pairs = zip(windows.samples, windows.mains_hz, strict=True)

@@ -8,7 +8,8 @@ from insulscope.detectors.discharge import MainsLock
 from insulscope.dsp.envelopes import LOOK_BACK_WINDOWS
 from insulscope.sensors import NOMINAL_MAINS_HZ
 from insulscope.voting import Ballots
-from insulscope.windows import SoundWindows, Windows
+from insulscope.windows import SoundWindows
+from insulscope.windows.windowing import Run
 from insulscope_handheld.double_check import NO_VOTE
 
 # Faint discharge is spread over the bands that air carries furthest, so those are also averaged.
@@ -27,9 +28,11 @@ class SoundDetectors:
         # What each of the latest windows was locked to.
         self.mains_hz: list[int | None] = []
 
-    def vote(self, windows: Windows) -> list[Ballots]:
-        """Return the ballots for `discharge` and for `activity`."""
-        assert isinstance(windows, SoundWindows)
+    def vote(self, run: Run) -> list[Ballots]:
+        """Return the ballots for `discharge` and for `activity`, or none for an invalid run."""
+        windows = run.windows
+        if not isinstance(windows, SoundWindows):
+            return []
         spectrum = (self._mixing @ windows.envelopes.spectrum.view(np.float32)).view(np.complex64)
         power = np.abs(spectrum)
         power *= power
