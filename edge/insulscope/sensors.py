@@ -44,6 +44,8 @@ class Status(StrEnum):
     CLIPPED = vocabulary.CLIPPED
     MISSING_SAMPLES = vocabulary.MISSING_SAMPLES
     NO_CURRENT = vocabulary.NO_CURRENT
+    NO_ULTRASOUND = vocabulary.NO_ULTRASOUND
+    CUT_OFF = vocabulary.CUT_OFF
     TOO_SHORT = vocabulary.TOO_SHORT
 
 

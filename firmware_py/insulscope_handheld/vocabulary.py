@@ -11,6 +11,8 @@ SILENT = "silent"
 CLIPPED = "clipped"
 MISSING_SAMPLES = "missing samples"
 NO_CURRENT = "no current: lead open or line dead"
+NO_ULTRASOUND = "no ultrasound"
+CUT_OFF = "cut off"
 TOO_SHORT = "too short"
 
 WEATHERS = ("dry", "humid", "fog", "rain", "snow", "ice")

@@ -10,19 +10,22 @@ from insulscope_handheld.double_check import (
     DoubleCheck,
     label_of,
 )
-from insulscope_handheld.vocabulary import CLIPPED, NO_CURRENT, OK, SILENT, TOO_SHORT
+from insulscope_handheld.vocabulary import CLIPPED, OK, SILENT, TOO_SHORT
 
 # Lost and clipped windows may be the very ones that held a finding.
-_TOLERATED_PERCENT = {CLIPPED: 2, NO_CURRENT: 20, SILENT: 20}
+_TOLERATED_CLIPPED_PERCENT = 2
+# A recorder may start late. Any longer, and the sensor was not hearing throughout.
+_TOLERATED_SILENT_WINDOWS = 2
 
 
 def measurement_status(windows: dict[str, int]) -> str:
     """Return OK, or why there is no valid measurement, given how many windows had each status."""
     invalid = [cause for cause in windows if cause not in (OK, TOO_SHORT) and windows[cause]]
     total = windows.get(OK, 0) + sum([windows[cause] for cause in invalid])
-    over = [cause for cause in invalid if 100 * windows[cause] > _tolerated(cause) * total]
+    over = [cause for cause in invalid if windows[cause] > _tolerated(cause, total)]
     if over:
-        return min(over, key=_tolerated)
+        # Sorted, so that a tie goes the same way on MicroPython, whose dicts have no order.
+        return max(sorted(over), key=lambda cause: windows[cause])
     if 100 * windows.get(OK, 0) < STEADY_PERCENT * total:
         return max(invalid, key=lambda cause: windows[cause])
     return OK if total else TOO_SHORT
@@ -46,5 +49,7 @@ def conclusion(check: DoubleCheck, status: str) -> tuple[int, int]:
     return withheld(verdict, check.normal), withheld(likely, check.normal, NO_VOTE)
 
 
-def _tolerated(cause: str) -> int:
-    return _TOLERATED_PERCENT.get(cause, 0)
+def _tolerated(cause: str, total: int) -> int:
+    if cause == CLIPPED:
+        return total * _TOLERATED_CLIPPED_PERCENT // 100
+    return _TOLERATED_SILENT_WINDOWS if cause == SILENT else 0

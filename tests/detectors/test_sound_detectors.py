@@ -93,7 +93,7 @@ def test_a_lone_click_is_no_evidence():
 
 @pytest.mark.parametrize("pitch_hz", [50, 120, 2060, 5030, 20_050, 28_030, 40_060, 43_940])
 def test_a_loud_tone_is_never_discharge(pitch_hz):
-    tone = 0.5 * np.sin(2 * np.pi * pitch_hz * times(1)) + hiss(1, 1e-4)
+    tone = 0.5 * np.sin(2 * np.pi * pitch_hz * times(1)) + hiss(1, 3e-4)
     assert judge(tone)["findings"]["discharge"]["votes"]["present"] == 0
 
 

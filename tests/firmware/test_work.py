@@ -43,8 +43,9 @@ def test_a_burst_that_clips_is_not_measured_as_nothing():
         ("clipped", 0.1, "nothing detected"),
         ("clipped", 0.15, "no valid measurement | clipped"),
         ("missing samples", 0.05, "no valid measurement | missing samples"),
-        ("silent", 0.5, "nothing detected"),
-        ("silent", 1.5, "no valid measurement | silent"),
+        ("silent", 0.1, "nothing detected"),
+        ("no ultrasound", 0.05, "no valid measurement | no ultrasound"),
+        ("silent", 0.15, "no valid measurement | silent"),
     ):
         bench = Bench().wait(1).press("a").wait(1).hear([0, 0], seconds, status=status)
         assert said in bench.hear([0, 0], 4, status="ok").text()

@@ -2,70 +2,15 @@ from itertools import islice
 
 import numpy as np
 import pytest
-from scipy import signal
 
-from insulscope.dsp.resampled import filled_to_hz, resampled_from_hz
-from insulscope.recordings import open_recording
 from insulscope.sensors import Sensor, StreamFormat
 from insulscope.sources.base import Block, Gap, SourceFault
 from insulscope.sources.device_stream import DeviceStream
 from insulscope.sources.drivers.blocks import block_lengths
 
-RATE_HZ, LOOK = 384_000, 76_800
-TIMES_S = np.arange(LOOK) / RATE_HZ
 
-
-def noise(rms, count=LOOK, seed=0):
+def noise(rms, count, seed=0):
     return np.random.default_rng(seed).normal(0, rms, count)
-
-
-def digitised(counts):
-    return (np.rint(counts).clip(-32768, 32767) / 32768).astype(np.float32)
-
-
-def resampled(audio, method, from_hz=48_000):
-    places = np.arange(len(audio) * RATE_HZ // from_hz) * from_hz / RATE_HZ
-    return {
-        "polyphase": lambda: signal.resample_poly(audio, RATE_HZ, from_hz),
-        "fft": lambda: signal.resample(audio, len(places)),
-        "linear": lambda: np.interp(places, np.arange(len(audio)), audio),
-        "hold": lambda: audio[places.astype(int)],
-    }[method]()
-
-
-@pytest.mark.parametrize("method", ["polyphase", "fft", "linear", "hold"])
-@pytest.mark.parametrize("rms", [2, 100, 5000])
-@pytest.mark.parametrize("from_hz", [48_000, 44_100])
-def test_resampled_audio_is_told(method, rms, from_hz):
-    counts = resampled(np.rint(noise(rms, from_hz // 2)), method, from_hz)[LOOK // 2 :][:LOOK]
-    assert resampled_from_hz(digitised(counts), RATE_HZ) in (from_hz, 48_000)
-
-
-@pytest.mark.parametrize("hiss", [0.7, 2, 50])
-@pytest.mark.parametrize("scene", ["quiet", "tone", "loud audio", "clicks", "usb frames"])
-def test_a_real_microphone_passes_however_quiet(hiss, scene):
-    audio, index = resampled(noise(3000, LOOK // 8, 1), "fft"), np.arange(LOOK)
-    heard = {
-        "quiet": 0,
-        "tone": 20_000 * np.sin(2 * np.pi * 1000 * TIMES_S),
-        "loud audio": audio,
-        "clicks": audio + 9000 * (index % 3840 == 1900),
-        "usb frames": audio + 300 * (index % 384 == 0),
-    }[scene]
-    samples = digitised(heard + noise(hiss))
-    assert resampled_from_hz(samples, RATE_HZ) is None
-    assert filled_to_hz(samples, RATE_HZ) == 192_000
-
-
-def test_no_real_recording_is_refused(shared_data):
-    paths = [
-        *shared_data.glob("outdoor-ultrasound/*.wav"),
-        *shared_data.glob("discharge-sound/*/*"),
-    ]
-    assert len(paths) > 60
-    for recording in map(open_recording, paths):
-        rate_hz = recording.stream.rate_hz
-        assert not resampled_from_hz(next(recording.blocks(round(rate_hz / 5))), rate_hz)
 
 
 @pytest.mark.parametrize("rate_hz", [666.7, 1009, 10_000, 10_002.5])
@@ -137,10 +82,3 @@ def test_discard_drops_the_block_on_its_way():
     values = noise(1, 4000, 1)
     (block,) = feed(values)
     np.testing.assert_allclose(block.samples, values[2000:], rtol=1e-6)
-
-
-def test_resampled_sound_that_starts_in_silence_is_caught_later():
-    feed = Feed(StreamFormat(Sensor.ULTRASOUND, RATE_HZ, 1.0))
-    assert len(feed(noise(0.4))) == 4
-    events = feed(np.repeat(noise(300, 11 * 48_000), 8))
-    assert "resampled" in events[-1].cause

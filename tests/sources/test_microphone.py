@@ -3,11 +3,11 @@ import pytest
 
 from insulscope.sensors import Sensor
 from insulscope.settings import Sound
-from insulscope.sources.base import Block
 from insulscope.sources.drivers.frames import DeviceError
 from insulscope.sources.drivers.microphone import choose
 from insulscope.sources.drivers.portaudio import Device
 from insulscope.sources.opening import open_source
+from insulscope.windows.windowing import Windower
 from tests.sources.devices import Microphone, file_pcm, sound
 from tests.sources.watch import Watch
 
@@ -69,11 +69,11 @@ def slow_card(attach, more=""):
 
 
 @pytest.mark.parametrize("device", ["plug:card", "converted"])
-def test_what_alsa_resamples_is_refused(attach, watch, device):
+def test_what_alsa_resamples_is_no_ultrasound(attach, watch, device):
     more = 'pcm.converted { type plug slave.pcm card rate_converter "linear" }'
     seen = watch(slow_card(attach, more)[0], device=device)
-    assert seen.fault().cause == "no ultrasound: resampled from 48 kHz"
-    assert not any(isinstance(event, Block) for event in seen.seen)
+    samples = seen.samples(6)
+    assert {run.status for run in Windower(seen.source.stream).push(samples)} == {"no ultrasound"}
 
 
 def test_a_sound_card_serves_a_gun_but_not_ultrasound(attach, watch):

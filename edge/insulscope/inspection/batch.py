@@ -8,9 +8,11 @@ from insulscope._util.progress import progress
 from insulscope.errors import UserError, explain
 from insulscope.models import DEMO, load_model, models_for
 from insulscope.pipeline import Pipeline
-from insulscope.recordings import ReadOptions, open_recording
-from insulscope.summary import Summary, summarise
+from insulscope.recordings import ReadOptions, RecordingFile, open_recording
+from insulscope.summary import FileSummary, summarise
+from insulscope.summary.headline import headline_of
 from insulscope.windows.windowing import batch_samples
+from insulscope_handheld.headlines import KINDS
 
 # Work is counted in bytes of sound. Opening a file and setting up costs about this many.
 _FILE_COST_BYTES = 500_000
@@ -31,22 +33,40 @@ class Request:
     mains_hz: int | None = None
 
 
-def inspect_file(path: Path, request: Request, *, show_progress: bool = False) -> Summary:
-    """Return what one recording shows, or raise UserError."""
-    recording = open_recording(path, request.reading)
-    stream = recording.stream
+def inspect_file(path: Path, request: Request, *, show_progress: bool = False) -> FileSummary:
+    """Return what one recording shows, or raise UserError.
+
+    Where several channels may be the probe's, the most urgent result counts.
+    """
+    main = open_recording(path, request.reading)
+    faint = [open_recording(path, replace(request.reading, channel=n)) for n in main.faint_channels]
+    summaries = [_inspect_channel(each, request, show_progress) for each in (main, *faint)]
+    return min(summaries, key=lambda summary: KINDS.index(summary["result"]))
+
+
+def _inspect_channel(
+    recording: RecordingFile, request: Request, show_progress: bool
+) -> FileSummary:
+    path, stream = recording.path, recording.stream
     try:
         pipeline = Pipeline(stream, models_for(stream, request.models), request.mains_hz)
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
     blocks = recording.blocks(batch_samples(stream))
     shown = progress(blocks, path.name) if show_progress else blocks
-    return summarise(pipeline, shown, request.mains_hz)
+    summary = summarise(pipeline, shown, request.mains_hz, is_cut_off=recording.is_cut_off)
+    said = headline_of(summary["findings"], summary["status"], summary["simulated_signal"])
+    return FileSummary(
+        result=said.kind,
+        channel=recording.channel,
+        channel_count=recording.channel_count,
+        **summary,
+    )
 
 
 def inspect_files(
     sources: Sequence[tuple[Path, ReadOptions]], request: Request
-) -> Iterator[tuple[Path, Summary | str]]:
+) -> Iterator[tuple[Path, FileSummary | str]]:
     """Yield each file's summary, in order, or why it has none. Each has its own options."""
     paths = [path for path, _ in sources]
     jobs = [(path, replace(request, reading=reading)) for path, reading in sources]
@@ -72,7 +92,7 @@ def inspect_files(
             yield from zip((path for path, _ in some), outcomes, strict=True)
 
 
-def _attempt(path: Path, request: Request, *, show_progress: bool = False) -> Summary | str:
+def _attempt(path: Path, request: Request, *, show_progress: bool = False) -> FileSummary | str:
     try:
         return inspect_file(path, request, show_progress=show_progress)
     except (UserError, OSError) as error:

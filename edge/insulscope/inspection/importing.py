@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from insulscope.errors import UserError, complain, explain
@@ -14,12 +14,12 @@ from insulscope.recordings.fingerprint import fingerprint
 from insulscope.store.building import build_inspection, build_reading, why_model_does_not_fit
 from insulscope.store.store import Store
 from insulscope.store.text import one_line, time_text
-from insulscope.summary import Summary
+from insulscope.summary import FileSummary
 
 _BLOCK_SAMPLES = 1 << 18
 
 
-def save_files(arguments: Namespace, request: Request) -> Iterator[tuple[Path, Summary | str]]:
+def save_files(arguments: Namespace, request: Request) -> Iterator[tuple[Path, FileSummary | str]]:
     """Yield what `inspect_files` does, and say on standard error how each file was saved."""
     names = ("asset", "date", "distance", "weather")
     given = {name: getattr(arguments, name) or "" for name in names}
@@ -39,12 +39,14 @@ def save_files(arguments: Namespace, request: Request) -> Iterator[tuple[Path, S
 
 
 def _save(
-    store: Store, source: Provenance, summary: Summary, request: Request, overwrite: bool
+    store: Store, source: Provenance, summary: FileSummary, request: Request, overwrite: bool
 ) -> str:
     key = f"file-{fingerprint(source.path, source.options)[:32]}"
     if not overwrite and (saved := store.find(key)):
         return f"saved before, as {saved.asset.name} on {time_text(saved)}; --replace saves it anew"
     recording = open_recording(source.path, source.options)
+    if summary["channel"] != recording.channel:
+        recording = open_recording(source.path, replace(source.options, channel=summary["channel"]))
     models = models_for(recording.stream, request.models)
     for model in models:
         # Saving without the model could store "nothing detected" where it had a finding.

@@ -11,25 +11,29 @@ from insulscope.recordings.names import (
     name_and_unit,
     words,
 )
+from insulscope.recordings.stereo import distinct_sounds
 from insulscope.recordings.traces import ReadOptions, Trace
-from insulscope.sensors import LOWEST_ULTRASOUND_RATE_HZ, SILENT_RMS, Sensor, StreamFormat
+from insulscope.sensors import LOWEST_ULTRASOUND_RATE_HZ, Sensor, StreamFormat
 
 _SHOWN_CHANNELS = 8
 
 
-def choose_channel(traces: list[Trace], options: ReadOptions) -> Trace:
-    """Return the channel that the user names, or the only one that can be meant."""
+def choose_channels(traces: list[Trace], options: ReadOptions) -> list[Trace]:
+    """Return the channel that is named or must be meant, then any faint ones that are live too."""
     if options.channel is not None:
-        return _named(traces, str(options.channel).strip())
+        return [_named(traces, str(options.channel).strip())]
     fitting = [trace for trace in traces if trace.samples] or traces[:1]
+    faint: list[Trace] = []
     if len(fitting) > 1 and fitting[0].is_audio:
-        sensor = choose_sensor(fitting[0], options.rate_hz or fitting[0].rate_hz or 0, options)
-        fitting = _distinct_sounds(fitting, sensor)
+        rate_hz = options.rate_hz or fitting[0].rate_hz or 0
+        stream = StreamFormat(choose_sensor(fitting[0], rate_hz, options), rate_hz)
+        if len(fitting) <= _SHOWN_CHANNELS:
+            fitting, faint = distinct_sounds(fitting, stream)
     elif len(fitting) > 1 and options.sensor in (None, Sensor.LEAKAGE):
         fitting = [trace for trace in fitting if _says_current(trace)]
     if len(fitting) != 1:
         raise UserError(f"it has {_listing(traces)}. Choose one with --channel.")
-    return fitting[0]
+    return fitting + faint
 
 
 def _says_current(trace: Trace) -> bool:
@@ -57,27 +61,6 @@ def _listing(traces: list[Trace]) -> str:
     ]
     more = ", ..." if len(traces) > _SHOWN_CHANNELS else ""
     return f"{len(traces)} channel{'s' * (len(traces) > 1)}: {', '.join(shown)}{more}"
-
-
-def _distinct_sounds(traces: list[Trace], sensor: Sensor) -> list[Trace]:
-    """Return the loudest channel, and any that is neither a copy of it nor idle."""
-    if len(traces) > _SHOWN_CHANNELS:
-        return traces
-    products = np.zeros((len(traces), len(traces)))
-    for chunks in zip(*(trace.chunks() for trace in traces), strict=True):
-        frames = np.nan_to_num(np.array(chunks, np.float64), posinf=0, neginf=0)
-        frames -= frames.mean(axis=1, keepdims=True)
-        products += frames @ frames.T
-    powers = products.diagonal()
-    loudest = int(powers.argmax())
-    # A gun has one output. A stereo recorder adds its own gain and hiss to each copy of it, or
-    # hears only hiss and crosstalk on one side. Two microphones, though, are two measurements.
-    likeness, idle_share = (0.7, 1e-2) if sensor is Sensor.HETERODYNE else (0.99, 0.0)
-    silent_power = traces[0].samples * (SILENT_RMS / traces[0].step) ** 2
-    is_idle = powers <= max(idle_share * powers[loudest], silent_power)
-    is_copy = products[loudest] ** 2 >= likeness**2 * powers * powers[loudest]
-    others = np.flatnonzero(~is_idle & ~is_copy)
-    return [traces[index] for index in (loudest, *others)]
 
 
 def choose_sensor(trace: Trace, rate_hz: float, options: ReadOptions) -> Sensor:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from insulscope._util.arrays import Floats
 from insulscope.errors import UserError
-from insulscope.recordings.choices import choose_channel, choose_sensor, milliamperes_per_unit
+from insulscope.recordings.choices import choose_channels, choose_sensor, milliamperes_per_unit
 from insulscope.recordings.formats import errors_naming, read_traces
 from insulscope.recordings.timing import Timing, measure, unstamped_tail
 from insulscope.recordings.traces import Chunks, ReadOptions, Trace
@@ -47,6 +47,12 @@ class RecordingFile:
     stream: StreamFormat
     # The length, gaps included.
     samples: int
+    # Its name, or else its number from 1, and how many the file has.
+    channel: str | int
+    channel_count: int
+    # The numbers of the channels that were passed over as faint, but may still be the probe's.
+    faint_channels: list[int]
+    is_cut_off: bool
     _trace: Trace
     _gain: float
     _gaps: list[tuple[int, int]]
@@ -106,7 +112,8 @@ def open_recording(path: Path, options: ReadOptions = _NO_OPTIONS) -> RecordingF
     """Open the one channel to judge, or raise a UserError that says which option is needed."""
     path = Path(path)
     with errors_naming(path):
-        trace = choose_channel(read_traces(path), options)
+        traces = read_traces(path)
+        trace, *faint = choose_channels(traces, options)
         if not trace.samples:
             raise UserError("it holds no samples. Record it again.")
         timing = _timing(trace)
@@ -139,7 +146,19 @@ def open_recording(path: Path, options: ReadOptions = _NO_OPTIONS) -> RecordingF
         trace.simulated,
         trace.noise_floor_ma and trace.noise_floor_ma * abs(factor),
     )
-    return RecordingFile(path, stream, samples, trace, step * factor, timing.gaps)
+    numbers = {id(each): number for number, each in enumerate(traces, 1)}
+    return RecordingFile(
+        path,
+        stream,
+        samples,
+        trace.title or numbers[id(trace)],
+        len(traces),
+        [numbers[id(each)] for each in faint],
+        trace.is_cut_off,
+        trace,
+        step * factor,
+        timing.gaps,
+    )
 
 
 def describe(path: Path, options: ReadOptions = _NO_OPTIONS) -> list[ChannelInfo]:
@@ -148,7 +167,7 @@ def describe(path: Path, options: ReadOptions = _NO_OPTIONS) -> list[ChannelInfo
     with errors_naming(path):
         traces = read_traces(path)
         channels = []
-        for trace in traces if options.channel is None else [choose_channel(traces, options)]:
+        for trace in traces if options.channel is None else choose_channels(traces, options):
             timing = _timing(trace, measure_once)
             channels.append(
                 ChannelInfo(

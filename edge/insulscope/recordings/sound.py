@@ -15,10 +15,17 @@ from numpy.typing import NDArray
 
 from insulscope.errors import UserError
 from insulscope.recordings.traces import CHUNK_SAMPLES, Trace
-from insulscope.recordings.wav_header import RepairedFile, RepairedHeader, repaired_header
+from insulscope.recordings.wav_header import (
+    RepairedFile,
+    RepairedHeader,
+    is_cut_off_wav,
+    repaired_header,
+)
 from insulscope.sensors import Sensor, StreamFormat
 
 _COMMENT_VERSION = 1
+# libsndfile reports more than this for a FLAC that states no length.
+_MOST_FLAC_FRAMES = 1 << 36
 # Reading integers and scaling them in numpy is quicker than libsndfile's own conversion.
 _RAW_TYPES = {"PCM_16": ("int16", 2.0**-15), "FLOAT": ("float32", 1.0), "DOUBLE": ("float64", 1.0)}
 
@@ -44,10 +51,10 @@ def read_sound(path: Path) -> list[Trace]:
     with _opened(path, header) as sound:
         fields = _fields(sound.comment)
         channels, header_rate_hz, subtype = sound.channels, sound.samplerate, sound.subtype
-        frames, is_flac = sound.frames, sound.format == "FLAC"
+        stated_frames, is_flac = sound.frames, sound.format == "FLAC"
     dtype, step = _RAW_TYPES.get(subtype, ("float32", 1.0))
-    if is_flac:
-        frames = _flac_frames(path, frames)
+    frames = _flac_frames(path, stated_frames) if is_flac else stated_frames
+    is_cut_off = frames < stated_frames < _MOST_FLAC_FRAMES or is_cut_off_wav(path)
 
     def number(key: str) -> float | None:
         value = float(fields.get(key, 0))
@@ -67,6 +74,7 @@ def read_sound(path: Path) -> list[Trace]:
             sensor=Sensor(fields["sensor"]) if "sensor" in fields else None,
             simulated="simulated" in fields,
             noise_floor_ma=number("noise_floor_ma"),
+            is_cut_off=is_cut_off,
         )
         for channel in range(channels)
     ]
@@ -130,4 +138,6 @@ def _flac_frames(path: Path, stated_frames: int) -> int:
 
     if has(stated_frames):
         return stated_frames
-    return bisect_left(range(1, min(stated_frames, 1 << 36)), True, key=lambda n: not has(n))
+    return bisect_left(
+        range(1, min(stated_frames, _MOST_FLAC_FRAMES)), True, key=lambda n: not has(n)
+    )

@@ -62,6 +62,8 @@ class Trace:
     sensor: Sensor | None = None
     simulated: bool = False
     noise_floor_ma: float | None = None
+    # Whether the file holds fewer samples than its header states.
+    is_cut_off: bool = False
 
     @property
     def title(self) -> str | None:

@@ -22,16 +22,25 @@ class RepairedHeader(NamedTuple):
     replaced_bytes: int
 
 
+def is_cut_off_wav(path: Path) -> bool:
+    """Tell whether a file is a WAV that holds fewer samples than its header states."""
+    with path.open("rb") as file:
+        header, start = _header(file)
+        rest = file.seek(0, io.SEEK_END) - start
+    size_at, size_bytes = _size_field(header)
+    size = int.from_bytes(header[size_at : size_at + size_bytes], "little")
+    # A program that writes to a pipe states about the largest size that it can, which means none.
+    is_streamed = any(abs(size - 2**bits) <= 2**16 for bits in (31, 32, 63, 64))
+    return size > rest and not is_streamed
+
+
 def repaired_header(path: Path) -> RepairedHeader | None:
     """Return a header that leads to all the samples, or None if the file's own does."""
     with path.open("rb") as file:
-        top = file.read(36)
-        if top[:4] not in (b"RIFF", b"RF64") or len(top) < 36:
-            return None
-        header, start = _by_sizes(file) or _by_names(file)
+        header, start = _header(file)
         if not header:
             return None
-        size_at, size_bytes = (28, 8) if header[12:16] == b"ds64" else (len(header) - 4, 4)
+        size_at, size_bytes = _size_field(header)
         size = int.from_bytes(header[size_at : size_at + size_bytes], "little")
         # A recorder writes the size last, so a flat battery leaves zero or an old value there.
         rest = file.seek(0, io.SEEK_END) - start
@@ -42,6 +51,19 @@ def repaired_header(path: Path) -> RepairedHeader | None:
         raise UserError("it is over the 4 GB that a WAV header can count. Save it as RF64 or FLAC.")
     true_size = rest.to_bytes(size_bytes, "little")
     return RepairedHeader(header[:size_at] + true_size + header[size_at + size_bytes :], start)
+
+
+def _header(file: BinaryIO) -> tuple[bytes, int]:
+    """Return the header and the place of the samples. The header is empty if this is no WAV."""
+    top = file.read(36)
+    if top[:4] not in (b"RIFF", b"RF64") or len(top) < 36:
+        return b"", 0
+    return _by_sizes(file) or _by_names(file)
+
+
+def _size_field(header: bytes) -> tuple[int, int]:
+    """Return the place and the length of the field that states the samples' size."""
+    return (28, 8) if header[12:16] == b"ds64" else (len(header) - 4, 4)
 
 
 def _by_sizes(file: BinaryIO) -> tuple[bytes, int] | None:

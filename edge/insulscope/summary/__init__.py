@@ -27,7 +27,21 @@ class Summary(TypedDict):
     invalid_windows: dict[Status, int]
 
 
-def summarise(pipeline: Pipeline, blocks: Iterable[Floats], mains_hz: int | None = None) -> Summary:
+class FileSummary(Summary):
+    """A file's summary, with its headline's kind and the channel that was read."""
+
+    result: str
+    channel: str | int
+    channel_count: int
+
+
+def summarise(
+    pipeline: Pipeline,
+    blocks: Iterable[Floats],
+    mains_hz: int | None = None,
+    *,
+    is_cut_off: bool = False,
+) -> Summary:
     """Run a whole recording through a fresh pipeline. `mains_hz` is the user's word, if any."""
     tally = _Tally(pipeline)
     samples = 0
@@ -35,7 +49,7 @@ def summarise(pipeline: Pipeline, blocks: Iterable[Floats], mains_hz: int | None
         samples += len(block)
         tally.add(pipeline.push(block))
     tally.add(pipeline.finish())
-    stream, status = pipeline.stream, tally.status()
+    stream, status = pipeline.stream, Status.CUT_OFF if is_cut_off else tally.status()
     found_hz = tally.mains_hz() or mains_hz
     return Summary(
         sensor=stream.sensor,

@@ -1,7 +1,8 @@
 """A recording's summary in words."""
 
+from insulscope.dsp.hearing import NO_ULTRASOUND_ADVICE
 from insulscope.sensors import Status
-from insulscope.summary import Summary
+from insulscope.summary import FileSummary
 from insulscope.summary.headline import headline_of
 from insulscope.voting import Finding
 
@@ -15,20 +16,23 @@ _MEASUREMENT_WORDS = {
     "harmonic_7_percent": "7th {:.1f}%",
 }
 _ADVICE = {
-    Status.SILENT: "Check the probe, its cable and --channel.",
+    Status.SILENT: "Check the probe, its cable, its gain and --channel.",
     Status.CLIPPED: "Record again with less gain or a wider range.",
     Status.MISSING_SAMPLES: "The file has gaps, empty cells or values that are not numbers.",
     Status.NO_CURRENT: "Check the lead, --channel and --unit.",
+    Status.NO_ULTRASOUND: NO_ULTRASOUND_ADVICE,
+    Status.CUT_OFF: "It holds fewer samples than its header states. Copy it again.",
     Status.TOO_SHORT: "A verdict takes at least 0.4 s of sound or 2.5 s of leakage current.",
 }
 
 
-def describe(name: str, summary: Summary) -> str:
+def describe(name: str, summary: FileSummary) -> str:
     """Return a few lines for a terminal."""
     said = headline_of(summary["findings"], summary["status"], summary["simulated_signal"])
     mark = " [SIMULATED]" if summary["simulated"] else ""
     mains_hz = summary["mains_hz"]
     facts = [
+        *([f"channel {summary['channel']}"] if summary["channel_count"] > 1 else []),
         f"{summary['sensor']}, {summary['seconds']:.4g} s at {summary['rate_hz']:,.7g} Hz",
         f"{mains_hz:g} Hz mains" if mains_hz else "no mains found",
         *(

@@ -7,6 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from insulscope._util.arrays import Floats
+from insulscope.dsp.hearing import HearingTest
 from insulscope.sensors import Sensor, Status, StreamFormat
 from insulscope.windows import Analyser, Windows
 from insulscope.windows.validity import assess
@@ -43,6 +44,7 @@ class Windower:
         self._length = stream.window_samples
         self._batch_windows = batch_samples(stream) // self._length
         self._analyser = Analyser(stream)
+        self._hearing = None if stream.sensor is Sensor.LEAKAGE else HearingTest(stream)
         self._pending: list[Floats] = []
         self._pending_samples = 0
         self._position = 0
@@ -50,6 +52,8 @@ class Windower:
     def gap(self) -> None:
         """Note that samples were lost, so that no window or look-back spans the gap."""
         self._pending, self._pending_samples, self._position = [], 0, 0
+        if self._hearing:
+            self._hearing.gap()
 
     def push(self, block: Floats) -> Iterator[Run]:
         """Take a block, which the caller must not change later; yield the windows it completes."""
@@ -79,8 +83,15 @@ class Windower:
         else:
             yield Run(Status.TOO_SHORT, samples, None)
 
+    def assess(self, window: Floats) -> tuple[Status, float]:
+        """Return the next window's status and its variance."""
+        status, variance = assess(window, self._stream)
+        if self._hearing and status is Status.OK:
+            status = self._hearing.status(window, variance)
+        return status, variance
+
     def _runs(self, samples: Floats) -> Iterator[Run]:
-        statuses, variances = zip(*[assess(row, self._stream) for row in samples], strict=True)
+        statuses, variances = zip(*map(self.assess, samples), strict=True)
         end = 0
         for status, group in groupby(statuses):
             start, end = end, end + len(list(group))

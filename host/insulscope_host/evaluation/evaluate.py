@@ -203,7 +203,8 @@ def _judge(entry: Entry, model: Model) -> tuple[Status, dict[Check, tuple[Ints, 
         _RecordingPipeline(entry, model),
         open_recording(entry.path, entry.options),
     )
-    summary = summarise(pipeline, recording.blocks(batch_samples(entry.stream)))
+    blocks = recording.blocks(batch_samples(entry.stream))
+    summary = summarise(pipeline, blocks, is_cut_off=recording.is_cut_off)
     answers = {}
     for place, check in enumerate(model.card.checks, start=-len(model.card.checks)):
         runs = [ballots[place] for ballots in pipeline.ballots]

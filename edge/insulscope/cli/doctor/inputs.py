@@ -9,6 +9,7 @@ import numpy as np
 
 from insulscope._util.arrays import Floats
 from insulscope.cli.doctor.diagnosis import Diagnosis, Grade
+from insulscope.dsp.hearing import NO_LIVE_ULTRASOUND_ADVICE
 from insulscope.dsp.resampled import filled_to_hz
 from insulscope.errors import UserError, explain
 from insulscope.sensors import Sensor, Status, StreamFormat
@@ -18,7 +19,7 @@ from insulscope.sources.device import expected_format
 from insulscope.sources.drivers.microphone import NOUNS
 from insulscope.sources.listening import Headphones
 from insulscope.sources.opening import follow, open_source
-from insulscope.windows.validity import assess
+from insulscope.windows.windowing import Windower
 
 _SOUND_S = 1.0
 # Discharge is usually heard round 40 kHz.
@@ -27,6 +28,7 @@ _RATE_TOLERANCE = 0.25
 _FIXES = {
     Status.SILENT: "Check its mute and gain, or replug it.",
     Status.CLIPPED: "Lower its gain or, on a DAQ, raise leakage.range_v.",
+    Status.NO_ULTRASOUND: NO_LIVE_ULTRASOUND_ADVICE,
     Status.NO_CURRENT: "That is right on a dead line. On a live one, check the lead.",
 }
 
@@ -78,7 +80,7 @@ def check_input(capture: ShortCapture) -> Iterator[Diagnosis]:
         yield Diagnosis(part, Grade.FAIL, capture.problem)
         return
     windows = capture.windows
-    statuses, variances = zip(*(assess(window, stream) for window in windows), strict=True)
+    statuses, variances = zip(*map(Windower(stream).assess, windows), strict=True)
     if stream.sensor is Sensor.LEAKAGE:
         level = f"RMS {np.sqrt(np.mean(windows**2)):.3g} mA, peak {np.abs(windows).max():.3g} mA"
     else:

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from insulscope._util.arrays import Floats
+from insulscope.dsp.hearing import NO_LIVE_ULTRASOUND_ADVICE, HearingTest
 from insulscope.errors import UserError
-from insulscope.sensors import Sensor, StreamFormat
+from insulscope.sensors import Sensor, Status, StreamFormat
 from insulscope.sources.base import Block, Gap, Opened, Source, SourceFault, Starting
 from insulscope.sources.opening import follow
 
@@ -33,6 +34,10 @@ class Capture:
                 raise UserError(str(event))
         self.stream: StreamFormat = source.stream
         self._wanted = max(round(seconds * self.stream.rate_hz), 1)
+        is_sound = self.stream.sensor is not Sensor.LEAKAGE
+        self._hearing = HearingTest(self.stream) if is_sound else None
+        if advice := self._no_ultrasound(self._first):
+            raise UserError(advice)
         self._samples = self._railed_samples = 0
         self._peak = self._square_sum = 0.0
         # Why it is shorter than was asked.
@@ -60,7 +65,9 @@ class Capture:
             while self._samples < self._wanted and not self.cut_short:
                 event = next(self._events)
                 if isinstance(event, Block):
-                    yield self._count(event)
+                    self.cut_short = self._no_ultrasound(event)
+                    if not self.cut_short:
+                        yield self._count(event)
                 elif isinstance(event, SourceFault | Gap):
                     self.cut_short = (
                         str(event) if isinstance(event, SourceFault) else "The signal broke."
@@ -72,6 +79,15 @@ class Capture:
                 print(f"\r{'':79}\r", end="", file=sys.stderr)
         if self.cut_short and self.seconds < max(_LEAST_KEPT_S, self.stream.sensor.window_s):
             raise UserError(f"{self.cut_short} Nothing was recorded.")
+
+    def _no_ultrasound(self, block: Block) -> str | None:
+        """Return the fault and its fix if a block of sound, which is a window, has none."""
+        samples = np.nan_to_num(block.samples)
+        if self._hearing and len(samples) == self.stream.window_samples:
+            status = self._hearing.status(samples, float(samples.var()))
+            if status is Status.NO_ULTRASOUND:
+                return f"{status.capitalize()}. {NO_LIVE_ULTRASOUND_ADVICE}"
+        return None
 
     def _count(self, block: Block) -> Floats:
         samples = block.samples[: self._wanted - self._samples]
