@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from insulscope._util.arrays import Floats
-from insulscope.detectors.arcing import ArcingDetector
+from insulscope.detectors.current import Excess
+from insulscope.detectors.leakage import LeakageDetectors
 from insulscope.detectors.sound import SoundDetectors
 from insulscope.dsp.envelopes import wide_band_pooling
-from insulscope.dsp.mains import nominal_hz
-from insulscope.sensors import Sensor, StreamFormat
+from insulscope.dsp.mains import supply_hz
+from insulscope.sensors import CurrentLimits, Sensor, StreamFormat
 from insulscope.voting import Ballots, Check, Voter, VoterFactory
-from insulscope.windows import LeakageWindows
 from insulscope.windows.measurements import LeakageMeter, SoundMeter
 from insulscope.windows.windowing import Run, Windower
 from insulscope_handheld.double_check import NO_VOTE
@@ -24,23 +24,30 @@ class Decisions:
     run: Run
     # One for each of Pipeline.checks. An invalid window can vote only for a detector's finding.
     ballots: list[Ballots]
-    # For each window: 50, 60, or None where it shows no mains.
-    mains_hz: list[int | None]
+    # For each window: the nominal frequency, or None where it shows no mains.
+    mains_hz: Sequence[float | None]
+    # For each window: how it passed the site's limits, if it did.
+    excesses: Sequence[Excess | None]
 
 
 class Pipeline:
     """The detectors of one stream's sensor, and any models, fed in blocks of any length."""
 
     def __init__(
-        self, stream: StreamFormat, models: Sequence[VoterFactory] = (), mains_hz: int | None = None
+        self,
+        stream: StreamFormat,
+        models: Sequence[VoterFactory] = (),
+        mains_hz: int | None = None,
+        limits: CurrentLimits | None = None,
     ) -> None:
         """Raise UserError if the stream's rate or a model does not suit."""
         self.stream = stream
         self._windower = Windower(stream)
-        self._detectors: ArcingDetector | SoundDetectors
+        self._detectors: LeakageDetectors | SoundDetectors
         self.meter: LeakageMeter | SoundMeter
         if stream.sensor is Sensor.LEAKAGE:
-            self._detectors, self.meter = ArcingDetector(stream.rate_hz), LeakageMeter(stream)
+            self._detectors = LeakageDetectors(stream, limits or CurrentLimits())
+            self.meter = LeakageMeter(stream)
         else:
             wide_bands = len(wide_band_pooling(stream.sensor, stream.rate_hz))
             self._detectors, self.meter = SoundDetectors(wide_bands, mains_hz), SoundMeter(stream)
@@ -57,9 +64,11 @@ class Pipeline:
     def gap(self) -> None:
         """Note that samples were lost, so that no window or look-back spans the gap."""
         self._windower.gap()
+        if isinstance(self._detectors, LeakageDetectors):
+            self._detectors.gap()
 
     def finish(self) -> list[Decisions]:
-        """End the stream. Models need whole windows, but `arcing` can judge a last short one."""
+        """End the stream. Models need whole windows, but detectors can judge a last short one."""
         return [self._decide(run, []) for run in self._windower.remainder()]
 
     def _decide(self, run: Run, models: Sequence[Voter]) -> Decisions:
@@ -71,12 +80,11 @@ class Pipeline:
             for check, each in zip(self.checks, ballots, strict=False):
                 each.votes = [invalid_vote(vote, check.normal) for vote in each.votes]
         ballots += [Ballots([NO_VOTE] * count) for _ in self.checks[len(ballots) :]]
-        mains_hz: list[int | None] = [None] * count
-        if isinstance(windows, LeakageWindows):
-            mains_hz = [nominal_hz(found) if found else None for found in windows.mains_hz]
-        elif windows and isinstance(self._detectors, SoundDetectors):
-            mains_hz = self._detectors.mains_hz
-        return Decisions(run, ballots, mains_hz)
+        none = [None] * count
+        if isinstance(self._detectors, LeakageDetectors):
+            mains_hz = [supply_hz(each.mains.hz) if each.mains else None for each in run.currents]
+            return Decisions(run, ballots, mains_hz if windows else none, self._detectors.excesses)
+        return Decisions(run, ballots, self._detectors.mains_hz if windows else none, none)
 
 
 def _named_apart(checks: list[Check]) -> tuple[Check, ...]:

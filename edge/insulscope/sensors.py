@@ -12,6 +12,9 @@ LOWEST_ULTRASOUND_RATE_HZ = 64_000
 SOUND_WINDOW_S = 0.05
 LEAKAGE_WINDOW_S = 2.0
 NOMINAL_MAINS_HZ = (50, 60)
+RAILWAY_HZ = (16.7, 25.0)
+# No standard gives a limit. The icing paper's melting ice peaks near 18.5 mA.
+DEFAULT_LIMIT_MA = 10.0
 
 # A sample at this share of full scale is on the rail.
 RAIL_SHARE = 0.999
@@ -46,6 +49,7 @@ class Status(StrEnum):
     NO_CURRENT = vocabulary.NO_CURRENT
     NO_ULTRASOUND = vocabulary.NO_ULTRASOUND
     CUT_OFF = vocabulary.CUT_OFF
+    UNDECLARED_DC = vocabulary.UNDECLARED_DC
     TOO_SHORT = vocabulary.TOO_SHORT
 
 
@@ -67,6 +71,8 @@ class StreamFormat:
     simulated: bool = False
     # The RMS current that a leakage input shows with nothing attached, where that is known.
     noise_floor_ma: float | None = None
+    # Whether the user declared a DC line. An input's own bias looks like one.
+    dc: bool = False
 
     @property
     def window_samples(self) -> int:
@@ -85,6 +91,14 @@ class StreamFormat:
                 f"{'low' if self.rate_hz < lowest_hz else 'high'} for {self.sensor}, which needs "
                 f"{lowest_hz:,} to {highest_hz:,} Hz. Check --sensor, or give the true --rate."
             )
+
+
+@dataclass(frozen=True)
+class CurrentLimits:
+    """The site's limits for leakage current."""
+
+    peak_ma: float = DEFAULT_LIMIT_MA
+    rms_ma: float | None = None
 
 
 def same_rate(first_hz: float, second_hz: float) -> bool:

@@ -19,6 +19,7 @@ class Finding(TypedDict):
     votes: dict[str, int]
     normal: str | None
     simulated: NotRequired[bool]
+    note: NotRequired[str]
 
 
 @dataclass(frozen=True)

@@ -46,6 +46,7 @@ REFRESH_MS = 100
 REARM_MS = 3000
 _STEPS = {"up": -1, "down": 1}
 _MOVES = {"left": "previous", "right": "next"}
+_DROPS_ALARM = protocol.MOVES + (protocol.DISMISS, "shutdown")
 
 
 class Handheld:
@@ -65,6 +66,8 @@ class Handheld:
         # A title and its reason, which cover the screen until a button is pressed.
         self.notice: tuple[str, str] | None = None
         self.menu: Menu | None = None
+        # The command that waits for the crew to dismiss an alarm.
+        self.postponed = protocol.DISMISS
         self.view = self.sensor_index = 0
         self.rows: list[Row] = []
         self.sounding: dict[str, int] = {}
@@ -95,6 +98,9 @@ class Handheld:
             self._take(message)
         if self.phase == phases.MEASURING and all(each.result for each in self.link.channels):
             self._show_result()
+        if self.phase == phases.SAVED and self.link.up and self.link.alarm() and not self.request:
+            # What came after the save must not stand under "Saved".
+            self._command("live")
         self._repeat_request()
         # A press waits for the answer to the one before, which takes milliseconds.
         key = self.board.key() if self.request is None or self.phase == phases.SAVING else None
@@ -104,7 +110,11 @@ class Handheld:
             self._refresh()
 
     def _take(self, message: protocol.Record) -> None:
+        was_held = self.link.alarm()
         self.link.handle(message, self.now_ms)
+        if self.link.alarm() and not was_held:
+            self.sensor_index = [bool(each.alarm) for each in self.link.channels].index(True)
+            self.view = 0
         if not self.link.agreed():
             return
         if isinstance(message, protocol.State):
@@ -129,6 +139,9 @@ class Handheld:
         asked = request.action if isinstance(request, protocol.Command) else None
         if self.phase in (phases.MEASURING, phases.RESULT) and not asked:
             self._warn("not saved", "The Pi began anew. Measure again.")
+        if asked in _DROPS_ALARM:
+            for channel in self.link.channels:
+                channel.dismiss(self.now_ms)
         self.measurement = state.measurement
         self.request = self.menu = self.probe = self.other_source = None
         self.phase = phases.OF_MODE.get(state.mode, phases.LIVE)
@@ -143,6 +156,8 @@ class Handheld:
         self.request = None
         if reply.saved:
             self.board.beep("done")
+            for channel, result in zip(self.link.channels, save.results):
+                channel.saved(result, self.now_ms)
         else:
             self._warn("not saved", reply.reason)
         self.phase = phases.SAVED if reply.saved else phases.RESULT
@@ -172,7 +187,10 @@ class Handheld:
             self.link.send(self.request)
 
     def _command(self, action: str) -> None:
-        self._ask(protocol.Command(self.measurement, action))
+        if action in _DROPS_ALARM and self.link.alarm():
+            self.menu, self.postponed = Menu("Alarm not saved"), action
+        else:
+            self._ask(protocol.Command(self.measurement, action))
 
     def _warn(self, title: str, reason: str) -> None:
         self.notice = (title, reason)
@@ -202,6 +220,8 @@ class Handheld:
             self._command("live")
         elif self.phase == phases.MEASURING:
             return
+        elif key == "b" and self.link.alarm():
+            self._command(protocol.DISMISS)
         elif key in _MOVES:
             self._command(_MOVES[key])
         elif key == "y":
@@ -235,6 +255,8 @@ class Handheld:
                 self.menu = Menu(value, current.get(value))
             elif action == "command":
                 self._command(value)
+            elif action == "dismiss":
+                self._ask(protocol.Command(self.measurement, self.postponed))
             elif action == "distance_m":
                 self._ask(protocol.Conditions(value, state.weather))
             elif action == "weather":
@@ -257,8 +279,10 @@ class Handheld:
         if not self.link.up:
             if self.link.state and not self.link.agreed() and self.phase != phases.SHUTDOWN:
                 sounds = [("link", "fault")]
-        elif self.phase in (phases.LIVE, phases.MEASURING):
-            sounds = [(each.info.sensor, _sound_of(each)) for each in self.link.channels]
+        else:
+            is_live = self.phase in (phases.LIVE, phases.MEASURING)
+            heard = [each for each in self.link.channels if is_live or each.alarm]
+            sounds = [(each.info.sensor, _sound_of(each)) for each in heard]
         for source, sound in sounds:
             if sound:
                 last_ms = self.sounding.get(source + sound)

@@ -9,9 +9,17 @@ from insulscope_handheld.double_check import (
     label_of,
     name_of,
 )
-from insulscope_handheld.protocol import CheckInfo, Fault, Pattern, Result, SensorInfo, Window
+from insulscope_handheld.protocol import (
+    Alarm,
+    CheckInfo,
+    Fault,
+    Pattern,
+    Result,
+    SensorInfo,
+    Window,
+)
 from insulscope_handheld.ticks import since
-from insulscope_handheld.vocabulary import LEAKAGE, OK
+from insulscope_handheld.vocabulary import CLIPPED, LEAKAGE, OK
 from insulscope_handheld.withholding import conclusion, invalid_vote, measurement_status, withheld
 
 TYPE_CHECKING = False
@@ -26,6 +34,8 @@ HOLD_MS = 2000
 NO_SIGNAL = "no signal from the sensor"
 LOST_WINDOWS = "part of the signal was lost"
 DEAF = "probe check failed"
+# The label that a check which latches gives to a current over the limit.
+_PRESENT = 1
 
 
 class CheckState:
@@ -64,6 +74,8 @@ class CheckState:
 
     def live_verdict(self) -> int:
         """Return what is confirmed now; the calm between two bursts is not nothing detected."""
+        if self.counter.latches() and self.counter.finding() >= 0:
+            return self.counter.finding()
         confirmed = self.counter.confirmed()
         if self.held_windows and confirmed in (INCONCLUSIVE, self.info.normal):
             return INTERMITTENT
@@ -71,7 +83,7 @@ class CheckState:
 
 
 class Channel:
-    """One sensor. `result` is set once a timed measurement has frozen, and nothing moves then."""
+    """One sensor. `result` is set once a timed measurement has frozen; only an alarm moves it."""
 
     def __init__(self, info: SensorInfo, checks: list[CheckState], now_ms: int) -> None:
         self.info = info
@@ -80,10 +92,12 @@ class Channel:
         self.hold_windows = max(3, HOLD_MS // info.window_ms)
         # A microphone that failed its check may still find something, but cannot rule it out.
         self.deaf = False
+        # The worst current over the limit, from any measurement, until it is saved or dismissed.
+        self.alarm: Alarm | None = None
         self.restart(now_ms, timed=False)
 
     def restart(self, now_ms: int, timed: bool) -> None:
-        """Begin a measurement, with nothing carried over."""
+        """Begin a measurement, with nothing carried over but the alarm."""
         for check in self.checks:
             check.counter.clear()
             check.gap()
@@ -91,6 +105,7 @@ class Channel:
         self.status = OK
         self.lost_samples = 0
         self.result: Result | None = None
+        self.stored: Result | None = None
         self.pattern: Pattern | None = None
         self.window: Window | None = None
         self.heard_ms = now_ms
@@ -100,16 +115,53 @@ class Channel:
         self.last_fault = LOST_WINDOWS
         # The valid windows still to come before a live verdict may be normal again.
         self.doubt_windows = 0
-        self.alarms: list[str] = []
         # The level of sound, or the peak of a current, and the highest of late.
         self.level: float | None = None
         self.held_level: float | None = None
         self.held_index = 0
         self.rms_ma: float | None = None
         self.square_sum = 0.0
+        if self.alarm:
+            self.hold(self.alarm)
+
+    def hold(self, alarm: Alarm) -> None:
+        """Latch a current over the limit, unless the stored result tells of it."""
+        if self.stored and self.stored.covers(alarm.peak_ma):
+            return
+        held = self.alarm or alarm
+        self.alarm = Alarm(
+            alarm.sensor,
+            alarm.measurement,
+            sorted(set(held.alarms) | set(alarm.alarms)),
+            max(held.peak_ma, alarm.peak_ma),
+            held.at_least or alarm.at_least,
+        )
+        for check in self.checks:
+            if check.counter.latches() and check.counter.finding() < 0:
+                check.counter.add(_PRESENT)
+        if self.result and not self.stored:
+            self._freeze()
+
+    def saved(self, result: Result, now_ms: int) -> None:
+        """Let go of the alarm, if the result that the Pi has stored tells of it."""
+        if self.result:
+            self.result = self.stored = result
+        if self.alarm and result.covers(self.alarm.peak_ma):
+            self.alarm = None
+            if not self.result:
+                self.restart(now_ms, timed=False)
+
+    def dismiss(self, now_ms: int) -> None:
+        """Let go of the alarm, and begin afresh."""
+        self.alarm = None
+        self.restart(now_ms, timed=False)
 
     def take(self, window: Window, now_ms: int) -> None:
         """Count a window of the current measurement."""
+        if window.alarms and not self.alarm:
+            # The Alarm that went before this window was damaged.
+            size = window.peak_ma or 0, window.status == CLIPPED
+            self.hold(Alarm(window.sensor, window.measurement, window.alarms, *size))
         if self.result or window.index < self.next_index or not self._fits(window):
             return
         if self.timed and window.index >= self.info.timed_windows:
@@ -176,7 +228,8 @@ class Channel:
             for check, answer in zip(self.checks, self.answers())
             if headlines.has_say(check.info.simulated, self.info.simulated)
         ]
-        return headlines.headline(answers, status, self.alarms)
+        shown = self.result or self.alarm
+        return headlines.headline(answers, status, shown.alarms if shown else ())
 
     def _fits(self, window: Window) -> bool:
         return (window.status != OK and not window.votes) or (
@@ -198,12 +251,9 @@ class Channel:
                 check.add(vote, self.hold_windows)
         if not self.timed:
             self.level = self.held_level = self.rms_ma = self.pattern = None
-            self.alarms = []
 
     def _measure(self, window: Window) -> None:
         self.window = window
-        kept = self.alarms if self.timed else []
-        self.alarms = kept + [alarm for alarm in window.alarms if alarm not in kept]
         self.level = window.peak_ma if self.info.sensor == LEAKAGE else window.level_db
         self.rms_ma = window.rms_ma
         if self.timed and window.status == OK and window.rms_ma is not None:
@@ -223,6 +273,9 @@ class Channel:
     def _freeze(self) -> None:
         self.status = self._timed_status()
         conclusions = [conclusion(check.counter, self.status) for check in self.checks]
+        alarm = self.alarm
+        if alarm:
+            self.held_level = max(self.held_level or 0, alarm.peak_ma)
         self.level = self.held_level
         self.rms_ma = (self.square_sum / self.statuses[OK]) ** 0.5 if self.square_sum else None
         self.result = Result(
@@ -232,5 +285,7 @@ class Channel:
             self.status,
             [verdict for verdict, _ in conclusions],
             [likely for _, likely in conclusions],
-            self.alarms,
+            alarm.alarms if alarm else (),
+            alarm.peak_ma if alarm else 0,
+            bool(alarm and alarm.at_least),
         )

@@ -25,6 +25,7 @@ class DoubleCheck:
 
         A `sporadic` check looks for rare events and seldom errs. Its votes for one confirm
         however far apart they are, and even a single one rules out the normal verdict.
+        With a count of 1 it latches: its finding stands, whatever comes before or after.
         """
         self.sporadic = sporadic
         self.label_count = label_count
@@ -69,6 +70,10 @@ class DoubleCheck:
             more = self.count if self.run_length == self.count else 1
             self.confirmed_votes[vote] = self.confirmed_votes.get(vote, 0) + more
 
+    def latches(self) -> bool:
+        """Tell whether one vote for a finding settles the verdict."""
+        return self.sporadic and self.count == 1
+
     def confirmed(self) -> int:
         """Return what the latest votes confirm: a label, UNFAMILIAR or INCONCLUSIVE."""
         return self.run_vote if self.run_length >= self.count else INCONCLUSIVE
@@ -84,7 +89,7 @@ class DoubleCheck:
     def verdict(self) -> int:
         """Return the verdict on the whole measurement so far."""
         finding = self.finding()
-        if finding != INCONCLUSIVE and self._is_steady(finding):
+        if finding != INCONCLUSIVE and (self.latches() or self._is_steady(finding)):
             return finding
         if self.confirmed_votes.get(UNFAMILIAR) and 2 * self.votes[UNFAMILIAR] > sum(self.votes):
             return UNFAMILIAR
@@ -101,7 +106,7 @@ class DoubleCheck:
 
     def likely(self) -> int:
         """Return the best guess: a confirmed finding, else the commonest vote, else NO_VOTE."""
-        if self.verdict() == INTERMITTENT:
+        if self.verdict() == INTERMITTENT or (self.latches() and self.finding() >= 0):
             return self.finding()
         best, most = NO_VOTE, 0
         for label in range(self.label_count):

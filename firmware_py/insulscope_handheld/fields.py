@@ -41,9 +41,9 @@ class Record:
     """A record whose fields are given in order or by keyword."""
 
     TAG = ""
-    NAMES: list[str]
-    CLEANERS: "list[Clean]"
-    DEFAULTS: list[object]
+    NAMES: "tuple[str, ...]"
+    CLEANERS: "tuple[Clean, ...]"
+    DEFAULTS: "tuple[object, ...]"
 
     def __init__(self, *values: object, **named: object) -> None:
         given = len(values)
@@ -82,9 +82,9 @@ def record(tag: str) -> "Callable[[type[R]], type[R]]":
     def register(kind: "type[R]") -> "type[R]":
         fields = [item for item in kind.__dict__.items() if isinstance(item[1], Field)]
         fields.sort(key=lambda item: item[1].order)
-        kind.NAMES = [name for name, _ in fields]
-        kind.CLEANERS = [spec.clean for _, spec in fields]
-        kind.DEFAULTS = [spec.default for _, spec in fields]
+        kind.NAMES = tuple(name for name, _ in fields)
+        kind.CLEANERS = tuple(spec.clean for _, spec in fields)
+        kind.DEFAULTS = tuple(spec.default for _, spec in fields)
         # The declarations would take kilobytes of the handheld's heap.
         for name in kind.NAMES:
             setattr(kind, name, None)

@@ -1,6 +1,6 @@
 """One headline from a sensor's verdicts, worded alike on the handheld and in reports."""
 
-from insulscope_handheld.vocabulary import OK
+from insulscope_handheld.vocabulary import CURRENT, OK
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,7 +50,10 @@ def has_say(check_is_simulated: bool, signal_is_simulated: bool) -> bool:
 def headline(
     answers: "Sequence[Answer]", status: str = OK, alarms: "Sequence[str]" = ()
 ) -> Headline:
-    """Return the most urgent thing said. One check's normal label never cancels another's."""
+    """Return the most urgent thing said. One check's normal label never cancels another's.
+
+    `alarms` names the limits that `current` found passed. The first records have them alone.
+    """
     said: dict[str, list[str]] = {kind: [] for kind in KINDS}
     # A model's finding names a cause, so it goes before the detector's.
     for detectors in (False, True):
@@ -62,7 +65,12 @@ def headline(
         findings.remove("perforated")
         findings.remove("contaminated")
         findings.insert(0, condition(True, True))
-    findings += [("RMS" if alarm == "rms" else alarm) + " over limit" for alarm in alarms]
+    over = [("RMS" if alarm == "rms" else alarm) + " over limit" for alarm in alarms]
+    if CURRENT in findings:
+        findings.remove(CURRENT)
+        findings[:0] = over or ["current over limit"]
+    else:
+        findings += over
     if status != OK:
         said[INVALID].append(status)
         said[INCONCLUSIVE].clear()

@@ -50,6 +50,13 @@ class Link:
         """Tell whether the Pi is heard and has the same protocol version."""
         return self.pi is not None and self.pi.version == protocol.VERSION
 
+    def alarm(self) -> protocol.Alarm | None:
+        """Return the alarm that is held, if any."""
+        for channel in self.channels:
+            if channel.alarm:
+                return channel.alarm
+        return None
+
     def handle(self, message: protocol.Record, now_ms: int) -> None:
         """Act on a message from the Pi."""
         if isinstance(message, protocol.Hello):
@@ -61,16 +68,22 @@ class Link:
             return
         elif isinstance(message, protocol.State):
             self._handle_state(message, now_ms)
-        elif isinstance(message, (protocol.Window, protocol.Pattern, protocol.Fault)):
+        elif isinstance(
+            message, (protocol.Window, protocol.Pattern, protocol.Fault, protocol.Alarm)
+        ):
             self._handle_sensor_message(message, now_ms)
         else:
             self._handle_setup(message, now_ms)
 
     def _handle_state(self, state: protocol.State, now_ms: int) -> None:
         is_new = self.state is None or state.measurement != self.state.measurement
+        assets = (state.asset, (self.state or state).asset)
+        has_moved = assets[0] != assets[1] and protocol.NO_ROUTE not in assets
         for channel in self.channels:
             channel.deaf = state.probe_failed and channel.info.sensor != LEAKAGE
-            if is_new:
+            if is_new and has_moved:
+                channel.dismiss(now_ms)
+            elif is_new:
                 channel.restart(now_ms, timed=False)
         self.state = state
         self.heard_ms = self.state_ms = now_ms
@@ -80,7 +93,9 @@ class Link:
             self.send(protocol.AskSetup())
 
     def _handle_sensor_message(
-        self, message: "protocol.Window | protocol.Pattern | protocol.Fault", now_ms: int
+        self,
+        message: "protocol.Window | protocol.Pattern | protocol.Fault | protocol.Alarm",
+        now_ms: int,
     ) -> None:
         for channel in self.channels:
             if not (self.up and self.state and channel.info.sensor == message.sensor):
@@ -91,6 +106,8 @@ class Link:
                 continue
             elif isinstance(message, protocol.Window):
                 channel.take(message, now_ms)
+            elif isinstance(message, protocol.Alarm):
+                channel.hold(message)
             elif not channel.result:
                 channel.pattern = message
 
@@ -102,9 +119,13 @@ class Link:
         elif isinstance(message, protocol.SetupEnd):
             whole = self.arriving.close_check() and message.frames == self.arriving.frames
             if whole and message.setup != self.setup:
+                alarm = self.alarm()
                 self.channels = [
                     Channel(info, checks, now_ms) for info, checks in self.arriving.sensors
                 ]
+                for channel in self.channels:
+                    if alarm and alarm.sensor == channel.info.sensor:
+                        channel.hold(alarm)
                 self.setup = message.setup
                 self.up = False
             self.arriving = None

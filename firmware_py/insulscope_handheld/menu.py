@@ -35,6 +35,7 @@ MENUS: "dict[str, list[Entry]]" = {
     "New baseline?": [_CANCEL, ("Probe is known good", "command", "probe_baseline")],
     "Shut down?": [_CANCEL, ("Shut down the Pi", "command", "shutdown")],
     "Not saved": [_CANCEL, ("Discard the result", "command", "live")],
+    "Alarm not saved": [_CANCEL, ("Dismiss the alarm", "dismiss", None)],
 }
 
 

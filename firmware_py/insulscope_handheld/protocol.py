@@ -42,7 +42,7 @@ if TYPE_CHECKING:
         def sporadic(self) -> bool: ...
 
 
-VERSION = 1
+VERSION = 2
 HEARTBEAT_MS = 500
 MOST_SENSORS = 2
 MOST_CHECKS = 8
@@ -52,6 +52,9 @@ MOST_BARS = 48
 MODES = ("live", "timed", "probe_check", "probe_baseline", "shutdown")
 MOVES = ("next", "previous", "skip", "unplanned")
 ALARMS = ("peak", "rms")
+DISMISS = "dismiss"
+# State's asset until the Pi has read its place.
+NO_ROUTE = "No route"
 DISTANCES_M = (1, 2, 3, 5, 8, 12, 20, 30)
 CENTRES_KHZ = (20, 25, 30, 35, 40, 50, 60, 80)
 OTHER_SOURCES = ("lamp", "transformer", "loose hardware", "other")
@@ -66,6 +69,10 @@ _weather = optional(_name)
 _bars = several(whole(0, 100), MOST_BARS)
 _outcomes = several(whole(INTERMITTENT, MOST_LABELS - 1), MOST_CHECKS)
 _label_vote = whole(UNFAMILIAR, MOST_LABELS - 1)
+
+
+def _size(value: "float | None") -> float:
+    return reading(value) or 0.0
 
 
 def _vote(vote: int) -> int:
@@ -182,6 +189,18 @@ class Fault(Record):
     lost_samples: int = field(_number, default=0)
 
 
+@record("alarm")
+class Alarm(Record):
+    """The worst current over the limits at this asset that is neither saved nor dismissed."""
+
+    sensor: str = field(_sensor)
+    measurement: int = field(_number)
+    alarms: "Sequence[str]" = field(_alarms)
+    peak_ma: float = field(_size)
+    # Whether it reached the input's rail.
+    at_least: bool = field(bool, default=False)
+
+
 @record("probe")
 class ProbeResult(Record):
     """The outcome of a probe check, or of setting its baseline."""
@@ -207,10 +226,10 @@ class AskSetup(Record):
 
 @record("do")
 class Command(Record):
-    """A mode to enter or a move along the route; valid only for the current measurement."""
+    """A mode, a move along the route or DISMISS; valid only for the current measurement."""
 
     measurement: int = field(_number)
-    action: str = field(one_of(MODES + MOVES))
+    action: str = field(one_of(MODES + MOVES + (DISMISS,)))
 
 
 @record("conditions")
@@ -239,6 +258,13 @@ class Result(Record):
     verdicts: "Sequence[int]" = field(_outcomes)
     likely: "Sequence[int]" = field(_outcomes)
     alarms: "Sequence[str]" = field(_alarms)
+    # Those of the alarm, if there is one.
+    peak_ma: float = field(_size, default=0.0)
+    at_least: bool = field(bool, default=False)
+
+    def covers(self, peak_ma: float) -> bool:
+        """Tell whether saving this also tells of that peak, so that it needs no new alarm."""
+        return bool(self.alarms) and peak_ma <= 2 * self.peak_ma
 
 
 @record("save")

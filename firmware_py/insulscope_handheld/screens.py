@@ -67,7 +67,10 @@ def _no_link(link: "Link", phase: str) -> "list[Row]":
     if link.state is None or (link.pi and link.state.setup != link.setup):
         return message(rows.WAITING, "starting", "Waiting for the Pi.", link.hello.release)
     unsaved = {phases.RESULT: " Result not saved yet.", phases.SAVING: " Save not confirmed."}
-    return message(rows.LINK_LOST, "link lost", "Check the cable." + unsaved.get(phase, ""))
+    advice, alarm = "Check the cable." + unsaved.get(phase, ""), link.alarm()
+    if alarm:
+        advice += f" Alarm held: {_alarm_size(alarm)}."
+    return message(rows.LINK_LOST, "link lost", advice)
 
 
 def _menu(menu: "Menu") -> "list[Row]":
@@ -102,7 +105,10 @@ def _work(app: "Handheld", state: protocol.State) -> "list[Row]":
         body = [row(rows.CHOSEN, _headline(channel).title)] + _pattern(channel)
     else:
         body = _checks(channel, app.now_ms)
-    keys = row(rows.KEYS, *_KEYS[app.phase])
+    left, right = _KEYS[app.phase]
+    keys = row(
+        rows.KEYS, left, "B dismiss" if app.phase == phases.LIVE and app.link.alarm() else right
+    )
     return [row(rows.TITLE, state.asset, place)] + alerts + body + others + [keys]
 
 
@@ -111,7 +117,11 @@ def _verdict(app: "Handheld", state: protocol.State, other_rows: int) -> "list[R
     distance = f"{state.distance_m} m" if state.distance_m else "? m"
     conditions = f"{distance} {state.weather or ''}".strip()
     headline = _headline(channel)
-    banner = row(headline.kind, headline.title, headline.detail)
+    detail, alarm = headline.detail, channel.stored or channel.alarm
+    if alarm and alarm.alarms:
+        # The alarm's size goes first, and a dead line's cause is cut to fit beside it.
+        detail = _alarm_size(alarm) + (detail and ", " + detail.replace("no current: ", ""))
+    banner = row(headline.kind, headline.title, detail)
     if app.phase in _STAMPS:
         return [row(rows.CHOSEN, _STAMPS[app.phase], conditions), banner, _meter(channel)]
     top = [row(rows.LINE, channel.info.sensor, conditions)]
@@ -120,6 +130,10 @@ def _verdict(app: "Handheld", state: protocol.State, other_rows: int) -> "list[R
         # With no room for both, they take turns.
         top = top + [last] if other_rows < 2 else [last] if app.now_ms // TURN_MS % 2 else top
     return top + [banner, _progress(app), _meter(channel)]
+
+
+def _alarm_size(alarm: "protocol.Alarm | protocol.Result") -> str:
+    return ("at least " if alarm.at_least else "") + _figure(alarm.peak_ma) + " mA peak"
 
 
 def _other_sensors(app: "Handheld") -> "list[Row]":

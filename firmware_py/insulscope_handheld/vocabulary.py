@@ -13,6 +13,10 @@ MISSING_SAMPLES = "missing samples"
 NO_CURRENT = "no current: lead open or line dead"
 NO_ULTRASOUND = "no ultrasound"
 CUT_OFF = "cut off"
+UNDECLARED_DC = "no current but DC: is this a DC line?"
 TOO_SHORT = "too short"
 
 WEATHERS = ("dry", "humid", "fog", "rain", "snow", "ice")
+
+# The check that compares a leakage current with the site's limits.
+CURRENT = "current"

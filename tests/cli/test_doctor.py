@@ -73,7 +73,7 @@ def test_a_narrow_slow_or_clipped_microphone_fails():
 
 @pytest.mark.parametrize(
     ("version", "release", "grade"),
-    [(1, __version__, "ok"), (1, "0.0.1", "note"), (2, "9", "FAIL")],
+    [(2, __version__, "ok"), (2, "0.0.1", "note"), (1, "9", "FAIL")],
 )
 def test_the_handhelds_version_is_checked(version, release, grade):
     far, near = pty.openpty()

@@ -1,24 +1,9 @@
 import numpy as np
 import pytest
 
-from insulscope.sensors import Sensor, Status
-from tests.detectors.sounds import hiss, judge, times, verdicts
-
-RATES_HZ = [2000 / 3, 1000, 5000, 10_000, 48_000]
-
-
-def current(seconds=6, rate_hz=10_000, mains_hz=50, peak_ma=2, harmonics=(), noise_ma=0.005):
-    angle = 2 * np.pi * mains_hz * times(seconds, rate_hz) + 0.4
-    wave = np.sin(angle) + sum(share * np.sin(order * angle + order) for order, share in harmonics)
-    return peak_ma * wave + hiss(seconds, noise_ma, rate_hz)
-
-
-def measure(current_ma, rate_hz=10_000, **stream):
-    return judge(current_ma, rate_hz, Sensor.LEAKAGE, **stream)
-
-
-def bursts(seconds=6, rate_hz=10_000):
-    return times(seconds, rate_hz) % 0.9 < 0.2
+from insulscope.sensors import Status
+from tests.detectors.currents import RATES_HZ, bursts, current, measure, steady_arc
+from tests.detectors.sounds import hiss, times, verdicts
 
 
 @pytest.mark.parametrize("rate_hz", RATES_HZ)
@@ -26,7 +11,7 @@ def bursts(seconds=6, rate_hz=10_000):
 def test_a_clean_current_has_its_harmonics_measured_and_no_arcing(rate_hz, mains_hz):
     samples = current(6, rate_hz, mains_hz, harmonics=[(3, 0.3), (5, 0.16)])
     summary = measure(samples, rate_hz)
-    assert verdicts(summary) == {"arcing": "absent"}
+    assert summary["findings"]["arcing"]["votes"] == {"absent": 3, "present": 0}
     assert summary["mains_hz"] == round(mains_hz)
     measured = summary["measurements"]
     assert measured["thd_percent"] == pytest.approx(34, abs=0.1)
@@ -47,14 +32,14 @@ def test_peak_and_rms_take_in_dc_and_the_last_samples():
 @pytest.mark.parametrize("size", [0.01, 1, 30])
 def test_bursts_are_arcing_at_any_size(rate_hz, size):
     samples = size * current(6, rate_hz, 60) * (1 + 2 * bursts(6, rate_hz))
-    assert verdicts(measure(samples, rate_hz)) == {"arcing": "present"}
+    assert verdicts(measure(samples, rate_hz))["arcing"] == "present"
 
 
 @pytest.mark.parametrize("rate_hz", [5000, 10_000, 48_000])
 def test_an_arc_that_strikes_every_half_cycle_is_arcing(rate_hz):
     angle = 2 * np.pi * 50 * times(6, rate_hz)
     samples = 15 * np.sin(angle) * (angle % np.pi > 0.7) + hiss(6, 0.02, rate_hz)
-    assert verdicts(measure(samples, rate_hz)) == {"arcing": "present"}
+    assert verdicts(measure(samples, rate_hz))["arcing"] == "present"
 
 
 @pytest.mark.parametrize(
@@ -89,22 +74,22 @@ def test_steady_conduction_is_not_arcing(samples):
 def test_rare_bursts_are_never_absent(starts_s, verdict):
     seconds = times(20.8, 10_000)
     arcing = sum((start_s < seconds) & (seconds < start_s + 0.3) for start_s in starts_s)
-    assert verdicts(measure(current(20.8) * (1 + 9 * arcing))) == {"arcing": verdict}
+    assert verdicts(measure(current(20.8) * (1 + 9 * arcing)))["arcing"] == verdict
 
 
 def test_a_dc_test_has_no_mains_despite_its_ripple():
     steady = 5 + current(peak_ma=0.1)
-    summary = measure(steady)
+    summary = measure(steady, dc=True)
     assert (summary["mains_hz"], summary["measurements"]["thd_percent"]) == (None, None)
-    assert verdicts(summary) == {"arcing": "absent"}
-    assert verdicts(measure(steady * bursts())) == {"arcing": "present"}
+    assert verdicts(summary) == {"arcing": "absent", "current": "absent"}
+    assert verdicts(measure(steady * bursts()))["arcing"] == "present"
 
 
 @pytest.mark.parametrize("samples", [np.zeros(60_000), 0.02 + hiss(6, 0.01, 10_000)])
 def test_an_open_lead_is_no_current(samples):
     summary = measure(samples)
     assert summary["status"] is Status.NO_CURRENT
-    assert verdicts(summary) == {"arcing": "inconclusive"}
+    assert verdicts(summary) == {"arcing": "inconclusive", "current": "inconclusive"}
 
 
 def test_hum_under_the_inputs_noise_floor_is_no_current():
@@ -123,3 +108,100 @@ def test_less_than_a_window_is_measured_but_not_judged():
     assert summary["status"] is Status.TOO_SHORT
     assert summary["findings"]["arcing"]["likely"] is None
     assert summary["measurements"]["peak_ma"] == pytest.approx(2, abs=0.03)
+
+
+@pytest.mark.parametrize("rate_hz", [2000, 5000, 10_000, 48_000])
+@pytest.mark.parametrize("mains_hz", [16.7, 25, 50, 60])
+@pytest.mark.parametrize(("capacitive_ma", "strike_degrees"), [(0.5, 25), (2, 40), (8, 70)])
+def test_a_steady_arc_is_found_beside_a_capacitive_current(
+    rate_hz, mains_hz, capacitive_ma, strike_degrees
+):
+    samples = steady_arc(rate_hz, mains_hz, 4, capacitive_ma, strike_degrees)
+    assert verdicts(measure(samples, rate_hz))["arcing"] == "present"
+
+
+def test_an_arc_that_takes_a_millisecond_to_strike_is_found():
+    slow = np.convolve(steady_arc(10_000, 50, 4, 0.5, 50), np.full(10, 0.1), "same")
+    assert verdicts(measure(slow))["arcing"] == "present"
+
+
+@pytest.mark.parametrize("rate_hz", [2000 / 3, 1000, 1900])
+def test_a_rate_that_cannot_show_a_steady_arc_clears_nothing_and_says_which_would(rate_hz):
+    arcing = measure(current(6, rate_hz), rate_hz)["findings"]["arcing"]
+    assert arcing["verdict"] == "inconclusive"
+    assert "2,000 Hz" in arcing["note"]
+
+
+@pytest.mark.parametrize("rate_hz", RATES_HZ)
+@pytest.mark.parametrize("size_ma", [0.5, -3, 40, 5000])
+def test_sparse_spikes_are_neither_arcing_nor_over_the_limit(rate_hz, size_ma):
+    samples = current(6, rate_hz, 60, peak_ma=0.3)
+    samples[np.random.default_rng(1).choice(len(samples), 20)] += size_ma
+    summary = measure(samples, rate_hz)
+    assert summary["status"] is Status.OK
+    assert [each["votes"]["present"] for each in summary["findings"].values()] == [0, 0]
+
+
+def test_bursts_of_narrow_pulses_in_cycle_after_cycle_are_arcing():
+    pulses = (np.arange(60_000) % 200 == 40) * (times(6, 10_000) % 1 < 0.4)
+    assert verdicts(measure(current() + 6 * pulses))["arcing"] == "present"
+
+
+@pytest.mark.parametrize(
+    "mark", [-9999, -999, 9999, -99.99, -999.25, -32768, -9_999_000, -9.999, -99]
+)
+@pytest.mark.parametrize("where", [slice(777, 778), slice(50, None, 2500), slice(20_000, 40_000)])
+def test_a_loggers_marks_are_missing_samples(mark, where):
+    samples = current(peak_ma=0.3)
+    samples[where] = mark
+    summary = measure(samples)
+    assert summary["status"] is Status.MISSING_SAMPLES
+    assert set(verdicts(summary).values()) == {"inconclusive"}
+    assert summary["measurements"]["peak_ma"] < 0.4
+
+
+@pytest.mark.parametrize("rate_hz", RATES_HZ)
+@pytest.mark.parametrize(
+    ("offset_ma", "pickup_ma", "noise_ma"),
+    [(0.1, 0, 0.004), (0, 0.008, 0.001), (-0.1, 0.005, 0.05)],
+)
+def test_bias_noise_and_pickup_are_no_current(rate_hz, offset_ma, pickup_ma, noise_ma):
+    samples = offset_ma + current(6, rate_hz, peak_ma=pickup_ma, noise_ma=noise_ma)
+    samples[::1501] += 2
+    assert measure(samples, rate_hz)["status"] is Status.NO_CURRENT
+    assert measure(samples, rate_hz, dc=True)["status"] is Status.NO_CURRENT
+
+
+@pytest.mark.parametrize("rate_hz", [2000, 10_000])
+@pytest.mark.parametrize("noise_ma", [0.002, 0.04])
+@pytest.mark.parametrize(
+    ("open_s", "closed_s"),
+    [(0, 0.5), (3.1, 99), (4, 99), (5.8, 99), (6.1, 99), (2.7, 3), (3.9, 4.2)],
+)
+def test_a_lead_that_opens_clears_nothing_and_says_when(rate_hz, noise_ma, open_s, closed_s):
+    seconds = times(6.3, rate_hz)
+    is_closed = (seconds < open_s) | (seconds >= closed_s)
+    samples = current(6.3, rate_hz, noise_ma=0) * is_closed + 0.1 + hiss(6.3, noise_ma, rate_hz)
+    summary = measure(samples, rate_hz)
+    assert summary["status"] is Status.NO_CURRENT
+    assert set(verdicts(summary).values()) == {"inconclusive"}
+    assert summary["measurements"]["no_current_at_s"] == pytest.approx(open_s, abs=0.1)
+
+
+def test_dc_is_healthy_only_on_a_declared_line_but_is_a_finding_on_any():
+    assert measure(1 + hiss(6, 0.01, 10_000))["status"] is Status.UNDECLARED_DC
+    assert verdicts(measure(-40 + hiss(6, 0.01, 10_000)))["current"] == "present"
+    assert verdicts(measure(1 + 3 * bursts() + hiss(6, 0.01, 10_000)))["arcing"] == "present"
+    small = 0.05 + hiss(6, 0.002, 10_000)
+    assert measure(small, dc=True, noise_floor_ma=0.02)["status"] is Status.OK
+
+
+@pytest.mark.parametrize("rate_hz", [2000, 10_000])
+@pytest.mark.parametrize("mains_hz", [16.7, 25])
+def test_a_railways_current_is_measured_and_judged(rate_hz, mains_hz):
+    samples = current(6.7, rate_hz, mains_hz, harmonics=[(3, 0.3)])
+    summary = measure(samples, rate_hz)
+    assert (summary["mains_hz"], set(verdicts(summary).values())) == (mains_hz, {"absent"})
+    assert summary["measurements"]["harmonic_3_percent"] == pytest.approx(30, abs=0.2)
+    arcing = samples * (1 + 2 * bursts(6.7, rate_hz))
+    assert verdicts(measure(arcing, rate_hz))["arcing"] == "present"

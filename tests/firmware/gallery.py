@@ -4,6 +4,7 @@ import math
 
 from insulscope_handheld import protocol
 from insulscope_handheld.double_check import NO_VOTE, UNFAMILIAR
+from insulscope_handheld.vocabulary import UNDECLARED_DC
 from tests.firmware.bench import Bench, Question, leakage, sound
 
 MODEL = (Question("perforated", ("no", "yes")), Question("contaminated", ("no", "yes")))
@@ -64,11 +65,21 @@ def model_screens():
 
 
 def leakage_screens():
-    bench = ready(leakage(ICING))
+    bench = ready(leakage(Question("current", count=1, sporadic=True), ICING))
     bench.pi.route[0] = "Šumperk 7, fáze B"
-    yield "icing", bench.hear([1, 2], 5, "leakage", peak_ma=29.01, rms_ma=10.49, alarms=["peak"])
+    yield "icing", bench.hear([1, 0, 2], 5, "leakage", peak_ma=8.01, rms_ma=3.49)
     status = "no current: lead open or line dead"
-    bench.pi.route[0] = "Опора 12 фаза Б"
+    bench.pi.send(protocol.Alarm("leakage", bench.pi.number, ["peak"], 50, True))
+    bench.hear([0, 0, 0], 2, "leakage", status=status, peak_ma=None, rms_ma=None)
+    yield "alarm-held", bench
+    yield "alarm-not-saved", bench.press("right")
+    yield "alarm-result", bench.press("b a").wait(11)
+    bench.passes = lambda frame: False
+    yield "alarm-link-lost", bench.wait(2)
+    bench = ready(leakage(ICING))
+    bench.pi.warning = "arcs need 2000 Hz"
+    yield "undeclared-dc", bench.hear([0, 0], 3, "leakage", status=UNDECLARED_DC, peak_ma=None)
+    bench.pi.route[0], bench.pi.warning = "Опора 12 фаза Б", ""
     yield "no-current", bench.hear([0, 0], 2, "leakage", status=status, alarms=[], peak_ma=None)
     bench = ready(sound(simulated=True), leakage())
     bench.pi.route[0] = "東京 Mühlenstraße–Αθήνα feeder 4 pole 1042"

@@ -9,7 +9,7 @@ from tests.firmware.interpreter import ROOT, MicroPython
 
 BEST = {
     "handheld-verdicts": "nothing-detected discharge activity intermittent "
-    "perforated-and-contaminated icing unplugged link-lost",
+    "perforated-and-contaminated alarm-held unplugged link-lost",
     "handheld-work": "measuring pattern result saved menu probe-failed unfamiliar crowded",
 }
 GAP = 12

@@ -96,10 +96,14 @@ def test_one_sensor_goes_on_when_the_other_fails_and_neither_is_hidden():
     assert "arcing | peak 29.0 | RMS 10.5 mA | ▼sound: nothing detected" in bench.text()
 
 
-def test_a_site_limit_is_a_finding_while_it_is_exceeded():
+def test_a_site_limit_is_a_finding_until_it_is_dismissed():
     bench = Bench(leakage()).wait(5).hear([0], 2, "leakage", alarms=["rms"])
     assert "RMS over limit" in bench.text()
-    assert "nothing detected" in bench.hear([0], 2, "leakage", alarms=[]).text()
+    assert "RMS over limit | 1.20 mA peak" in bench.hear([0], 20, "leakage", alarms=[]).text()
+    assert "Dismiss the alarm" in bench.press("right").text()
+    assert "RMS over limit" in bench.press("a").text()
+    assert "nothing detected" in bench.press("b down a").wait(5).text()
+    assert bench.pi.obeyed == ["dismiss"]
 
 
 def test_a_simulated_source_or_model_is_marked_in_every_view():
@@ -160,8 +164,8 @@ def test_the_most_checks_and_labels_are_all_shown():
 
 def test_other_versions_are_named_and_not_believed():
     bench = Bench().wait(1)
-    bench.pi.version = 2
-    assert "versions differ | Pi: protocol 2. Handheld: 1." in bench.wait(1).text()
+    bench.pi.version = 1
+    assert "versions differ | Pi: protocol 1. Handheld: 2." in bench.wait(1).text()
     assert "finding" not in bench.hear([1, 0], 1).beeps
 
 

@@ -19,7 +19,7 @@ from tests.firmware.interpreter import ROOT
 def every_message(text, number):
     bars, outcomes = [100] * protocol.MOST_BARS, [-4] * protocol.MOST_CHECKS
     result = protocol.Result(
-        "ultrasound", number, number, text, outcomes, outcomes, ["peak", "rms"]
+        "ultrasound", number, number, text, outcomes, outcomes, ["peak", "rms"], 1e9, True
     )
     return [
         protocol.Hello("pi", number, text),
@@ -36,6 +36,7 @@ def every_message(text, number):
         ),
         protocol.Pattern("heterodyne", number, bars, bars, number, number),
         protocol.Fault("ultrasound", text, number),
+        protocol.Alarm("leakage", number, ["peak", "rms"], 1e9, True),
         protocol.ProbeResult(number, False, text),
         protocol.SaveReply(number, False, text),
         protocol.AskSetup(),
@@ -80,11 +81,13 @@ def test_the_samples_and_the_manual_cover_every_message():
     manual = (ROOT / "docs" / "protocol.md").read_text(encoding="utf-8")
     inner = {"SetupStart", "CheckInfo", "Label", "SetupEnd"}
     assert {kind.__name__ for kind in RECORDS.values()} - inner <= set(re.findall(r"\w+", manual))
-    assert encode(protocol.Hello("pi", 1, "0.1.0")).decode() in manual
+    assert encode(protocol.Hello("pi", protocol.VERSION, "0.1.0")).decode() in manual
 
 
 def test_the_hello_frame_is_fixed_for_ever():
-    assert encode(protocol.Hello("pi", 1, "0.1.0")) == framed(b'["hello","pi",1,"0.1.0"]')
+    assert encode(protocol.Hello("pi", protocol.VERSION, "0.1.0")) == framed(
+        b'["hello","pi",2,"0.1.0"]'
+    )
 
 
 def test_the_longest_messages_are_printable_and_pass_whole_or_byte_by_byte():

@@ -79,7 +79,7 @@ def test_both_sensors_are_measured_and_the_worse_is_shown():
     bench = Bench(sound(), leakage()).wait(1).press("a")
     bench.hear([0], 3, "leakage", alarms=["peak"], peak_ma=90, rms_ma=4)
     assert bench.hear([0], 5, "leakage", alarms=[], peak_ma=1, rms_ma=1).app.phase == "measuring"
-    assert "peak over limit | peak 90.0 | RMS 2.00 mA" in bench.wait(2.1).text()
+    assert "peak over limit | 90.0 mA peak | peak 90.0 | RMS 2.00 mA" in bench.wait(2.1).text()
     assert [(each.windows, each.alarms) for each in saved(bench).results] == [
         (100, []),
         (5, ["peak"]),

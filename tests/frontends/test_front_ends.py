@@ -65,7 +65,7 @@ def test_either_mains_gives_like_features_and_another_rhythm_does_not():
     assert np.linalg.norm(at_50 - at_60) < 0.5 * np.linalg.norm(at_50 - other)
 
 
-@pytest.mark.parametrize("peak_ma", [0.002, 1, 900])
+@pytest.mark.parametrize("peak_ma", [0.02, 1, 900])
 def test_only_the_first_leakage_feature_follows_the_level(peak_ma):
     plain = leakage_features(current(4, 10_000), 10_000)
     changed = leakage_features(-current(4, 10_000, peak_ma), 10_000)
@@ -95,6 +95,6 @@ def test_leakage_features_do_not_depend_on_the_blocks(rate_hz):
 def test_slow_and_mainsless_currents_give_finite_features(rate_hz, dc_ma, ac_ma):
     front_end = FieldLeakage(Sensor.LEAKAGE, rate_hz)
     samples = dc_ma + current(4, rate_hz, ac_ma, mains_hz=60.1) + hiss(4, rate_hz=rate_hz)
-    features = features_of(front_end, StreamFormat(Sensor.LEAKAGE, rate_hz), samples)
+    features = features_of(front_end, StreamFormat(Sensor.LEAKAGE, rate_hz, dc=True), samples)
     assert features.shape == (2, *front_end.feature_shape)
     assert np.isfinite(features).all()

@@ -92,7 +92,10 @@ def test_strange_sounds_are_unfamiliar(sound):
 
 def test_a_current_in_the_wrong_unit_is_unfamiliar_and_a_doubled_one_is_not():
     scene, model = LeakageScene("slightly-iced", seed=77), demo_model(Sensor.LEAKAGE)
-    samples, stream = np.concatenate(list(scene.blocks(6))), replace(scene.stream, full_scale=None)
+    samples, stream = (
+        np.concatenate(list(scene.blocks(6))),
+        replace(scene.stream, full_scale=None, noise_floor_ma=1e-6),
+    )
     assert (votes_of(model, stream, samples / 1000) == UNFAMILIAR).all()
     assert (votes_of(model, stream, 2 * samples) != UNFAMILIAR).all()
 

@@ -75,7 +75,7 @@ def test_a_railed_current_shows_long_before_its_window_ends_and_keeps_its_alarm(
     crew.sees("peak over limit", most_s=2)
     for _ in range(100):
         crew.tick()
-        assert "peak over limit | clipped" in crew.screen
+        assert "peak over limit | at least 50.0 mA peak, clipped" in crew.screen
     crew.daq.signal = current()
     assert crew.wait_until(lambda: statuses(crew) == ["ok"]) <= 4
 

@@ -3,18 +3,16 @@ import sys
 from dataclasses import replace
 from unittest import mock
 
-import numpy as np
 import pytest
 
 from insulscope.errors import UserError
 from insulscope.models import demo_model, load_model
 from insulscope.sensors import Sensor
-from insulscope.settings import Alarms
 from insulscope.settings.schema import HandheldSettings
 from insulscope.sources.listening import Headphones
 from insulscope.store import Asset, Store
 from insulscope_handheld import phases, protocol
-from tests.service.crew import CURRENT, SOUND, current, discharge, quiet
+from tests.service.crew import CURRENT, SOUND, discharge, quiet
 
 SHUT_DOWN = ["Shut down", "Shut down the Pi"]
 
@@ -113,18 +111,6 @@ def test_with_no_route_each_asset_is_unplanned(hire):
     assert len({each.asset.name for each in crew.saved()}) == 2
 
 
-def test_alarms_come_from_the_sites_limits_only(hire):
-    crew = hire(sound=None, leakage=CURRENT)
-    crew.daq.signal = 20 * current()
-    crew.sees("nothing detected")
-    peak_ma, rms_ma = crew.windows("leakage")[-1].peak_ma, crew.windows("leakage")[-1].rms_ma
-    assert rms_ma == pytest.approx(np.sqrt(np.mean(crew.daq.signal**2)), rel=0.02)
-    crew.settings = replace(crew.settings, alarms=Alarms(0.9 * peak_ma, 1.1 * rms_ma))
-    crew.restart_pi()
-    crew.sees("peak over limit")
-    assert "RMS over" not in crew.screen
-
-
 def test_the_demo_model_judges_real_signals_only_when_asked_and_is_then_marked(hire):
     real = hire()
     assert (check_names(real), "SIMULATED" in real.screen) == (["discharge", "activity"], False)
@@ -148,11 +134,14 @@ def test_a_model_for_one_kind_of_string_is_used_only_on_such_assets(hire, tmp_pa
     others = [{"material": "porcelain"}, {"units": 3}, {"kv": 50.0}, {"material": ""}]
     route = [replace(glass, name=f"other {n}", **change) for n, change in enumerate(others)]
     crew = hire(sound=None, leakage=CURRENT, models=(model,), route=[glass, *route])
-    assert (check_names(crew), crew.state.warning) == (["arcing", "icing"], "")
+    assert (check_names(crew), crew.state.warning) == (["arcing", "current", "icing"], "")
     crew.press("a", "a")
     for _ in others:
         crew.press("right")
-        assert (check_names(crew), crew.state.warning) == (["arcing"], "model does not apply")
+        assert (check_names(crew), crew.state.warning) == (
+            ["arcing", "current"],
+            "model does not apply",
+        )
     crew.press("a", "a")
     used, left_out = crew.saved()
     assert list(used.readings[0].models) == ["m.tflite"]

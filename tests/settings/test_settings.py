@@ -26,7 +26,7 @@ def load(tmp_path):
 
 def test_the_printed_file_holds_the_defaults(cli, load):
     assert load(cli("settings").out) == load("") == Settings()
-    assert Settings().alarms.exceeded(1e6, 1e6) == []
+    assert Settings().alarms == Alarms(peak_ma=10, rms_ma=None)
 
 
 def test_the_printed_file_shows_every_key_with_a_value_that_works(load):
@@ -99,9 +99,8 @@ def test_a_named_file_must_exist(cli, tmp_path):
     assert "Cannot read the settings" in cli("settings", tmp_path / "none.toml").err
 
 
-def test_alarms_are_each_on_their_own():
-    assert Alarms(peak_ma=20, rms_ma=10).exceeded(25, 10) == ["peak"]
-    assert Alarms(rms_ma=10).exceeded(99, 11) == ["rms"]
+def test_an_input_that_clips_under_the_default_limit_is_accepted(load):
+    assert load(DAQ.replace("100", "1000")).leakage.ma_per_v == 1
 
 
 def test_options_choose_the_sensor_and_its_device(load):

@@ -61,5 +61,5 @@ def test_both_use_the_same_models_and_name_them_alike(
 
 def test_two_models_of_one_file_name_are_both_recorded(tmp_path):
     models = [model_at(tmp_path / folder / "m.tflite", []) for folder in "ab"]
-    summary = {"status": "ok", "findings": {}, "measurements": {}, "mains_hz": None}
+    summary = {"status": "ok", "findings": {}, "measurements": {}, "mains_hz": None, "alarms": []}
     assert list(build_reading(CURRENT, summary, "", models).models) == ["m.tflite", "m.tflite (2)"]

@@ -3,7 +3,7 @@
 import argparse
 import math
 
-from insulscope.sensors import NOMINAL_MAINS_HZ, Sensor
+from insulscope.sensors import DEFAULT_LIMIT_MA, NOMINAL_MAINS_HZ, CurrentLimits, Sensor
 
 
 def positive_number(text: str) -> float:
@@ -65,3 +65,35 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
         metavar="FACTOR",
         help="multiply the samples by this, such as 1/ohms for volts across a shunt with --unit A",
     )
+    group.add_argument(
+        "--dc", action="store_const", const=True, help="the leakage current is that of a DC line"
+    )
+    group.add_argument(
+        "--noise-floor",
+        type=positive_number,
+        metavar="MA",
+        help="the RMS that the leakage input shows with the line dead, in milliamperes",
+    )
+
+
+def add_limits(parser: argparse.ArgumentParser) -> None:
+    """Add the options that `limits_from` reads."""
+    group = parser.add_argument_group("the site's limits for leakage current")
+    group.add_argument(
+        "--limit",
+        type=positive_number,
+        default=DEFAULT_LIMIT_MA,
+        metavar="MA",
+        help="the highest peak, in milliamperes (default: %(default)g, which is our own choice)",
+    )
+    group.add_argument(
+        "--rms-limit",
+        type=positive_number,
+        metavar="MA",
+        help="the highest RMS over 2 s, in milliamperes (default: none)",
+    )
+
+
+def limits_from(arguments: argparse.Namespace) -> CurrentLimits:
+    """Return the limits that the options give."""
+    return CurrentLimits(arguments.limit, arguments.rms_limit)

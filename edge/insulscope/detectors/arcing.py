@@ -1,118 +1,105 @@
-"""`arcing`: bursts in a leakage current.
+"""`arcing`: bursts in a leakage current, or an arc that burns steadily.
 
 Conduction through a film or ice repeats from cycle to cycle, whatever its harmonics, and changes
 only as fast as the film warms. An arc strikes or dies within a cycle. One that burns steadily
 still goes out at each current zero, and strikes again with a jump.
 """
 
-import math
-
 import numpy as np
 
-from insulscope._util.arrays import Floats
-from insulscope.detectors.checks import ARCING
-from insulscope.voting import Ballots
-from insulscope.windows import LeakageWindows
-from insulscope.windows.windowing import Run
+from insulscope._util.arrays import Floats, Ints
+from insulscope.detectors.checks import ABSENT, ARCING, BURSTS_ONLY, PRESENT, STEADY_ARC_RATE_HZ
+from insulscope.dsp.cycles import has_burst, middle
+from insulscope.sensors import Status, StreamFormat
+from insulscope.windows.leakage import Current
+from insulscope_handheld.double_check import UNSURE
 
-# The chance that Gaussian noise alone makes a jump large enough, in one window.
-FALSE_ALARM_PER_WINDOW = 1e-4
-# Heating cannot change a current by half within five cycles.
-_BURST_RATIO = 1.5
-_NEAR_CYCLES = np.outer([-1, 1], np.arange(1, 6))[:, :, None]
 # A burst may begin this many cycles back in the window before.
 _PAST_CYCLES = 75
-# One raised cycle may be interference.
-_LEAST_CYCLES = 2
-_DC_SEGMENT_S = 0.02
-_NOISE_SAMPLES = 1000
-_LOWER_QUARTILE_SIGMAS = 0.3186
-
-# A strike: at rest for 1 ms, then in 0.5 ms a leap that is half again what a sine can make.
-_REST_S, _REST_SHARE = 0.001, 0.05
-_STRIKE_S, _STRIKE_SHARE = 0.0005, 0.3
+# A strike takes up to a fortieth of a cycle, and is this share of the peak.
+_STEPS_PER_CYCLE, _STRIKE_SHARE = 40, 0.08
+# One that takes twice as long must be larger, since a peaked wave rises nearly as fast.
+_SLOW_STRIKE_SHARE = 0.3
+# Harmonics and noise roughen the whole wave, and a strike only one point of it.
+_ROUGHNESS_RATIO = 8
+# Beside a strike, the wave moves by less than this share of it.
+_BESIDE_SHARE = 0.6
 _LEAST_STRIKES = 10
+# An arc strikes within this share of a cycle of where it did in the cycle before.
+_JITTER = 0.08
 
 
 class ArcingDetector:
     """Votes on each window of one stream of leakage current."""
 
-    checks = (ARCING,)
-
-    def __init__(self, rate_hz: float) -> None:
-        self._rate_hz = rate_hz
+    def __init__(self, stream: StreamFormat) -> None:
+        self._rate_hz = stream.rate_hz
+        self._sees_strikes = stream.rate_hz >= 0.999 * STEADY_ARC_RATE_HZ
+        # A DC arc has no current zeros, so the rate costs it no test.
+        is_whole = self._sees_strikes or stream.dc
+        self.check = ARCING if is_whole else BURSTS_ONLY
+        self._absent = ABSENT if is_whole else UNSURE - ABSENT
         self._past_ma: Floats = np.empty(0, np.float32)
 
-    def vote(self, run: Run) -> list[Ballots]:
-        """Return the ballots for `arcing`, or none for an invalid run."""
-        windows = run.windows
-        if not isinstance(windows, LeakageWindows):
-            return []
-        if windows.position == 0:
-            self._past_ma = self._past_ma[:0]
-        pairs = zip(windows.samples, windows.mains_hz, strict=True)
-        return [Ballots([int(self._arcs(current_ma, mains_hz)) for current_ma, mains_hz in pairs])]
+    def gap(self) -> None:
+        """Forget the cycles before."""
+        self._past_ma = self._past_ma[:0]
 
-    def _arcs(self, current_ma: Floats, mains_hz: float | None) -> bool:
-        cycle_samples = self._rate_hz * (1 / mains_hz if mains_hz else _DC_SEGMENT_S)
-        stride = max(len(current_ma) // _NOISE_SAMPLES, 1) | 1
-        # With mains, the middle value is the input's offset, which would dilute the ratios.
-        offset_ma = _middle(current_ma[::stride]) if mains_hz else 0.0
-        size_ma = np.abs(current_ma - offset_ma)
-        sigmas = math.sqrt(2 * math.log(len(current_ma) / FALSE_ALARM_PER_WINDOW))
-        least_jump_ma = sigmas * _noise_ma(current_ma, cycle_samples, stride)
+    def vote(self, current: Current) -> int:
+        """Return the next window's vote."""
+        peaks_ma = current.peaks_ma
+        # A lead that lets go and takes hold again makes a jump and a drop too.
+        if peaks_ma is None or current.status not in (Status.OK, Status.TOO_SHORT):
+            self.gap()
+        else:
+            joined_ma = np.concatenate([self._past_ma, peaks_ma])
+            self._past_ma = peaks_ma[-_PAST_CYCLES:]
+            if has_burst(joined_ma, len(peaks_ma), current.least_jump_ma):
+                return PRESENT
+        return PRESENT if self._burns_steadily(current) else self._absent
 
-        starts = np.arange(len(current_ma) // cycle_samples) * cycle_samples
-        peaks_ma = np.maximum.reduceat(size_ma, starts.astype(np.intp))
-        joined_ma = np.concatenate([self._past_ma, peaks_ma])
-        self._past_ma = peaks_ma[-_PAST_CYCLES:]
-        if _has_burst(joined_ma, len(peaks_ma), least_jump_ma):
-            return True
-        peak_ma = _middle(peaks_ma)
-        return (
-            _STRIKE_SHARE * peak_ma > least_jump_ma
-            and _strikes(size_ma, peak_ma, self._rate_hz) >= _LEAST_STRIKES
+    def _burns_steadily(self, current: Current) -> bool:
+        if not (self._sees_strikes and current.mains and current.peaks_ma is not None):
+            return False
+        cycle_samples = self._rate_hz / current.mains.hz
+        stride = max(int(cycle_samples / _STEPS_PER_CYCLE / 2), 1)
+        wave_ma, cycle_samples = current.samples[::stride], cycle_samples / stride
+        step = max(int(cycle_samples / _STEPS_PER_CYCLE), 1)
+        peak_ma = middle(current.peaks_ma)
+        least_ma = max(_STRIKE_SHARE * peak_ma, current.least_jump_ma)
+        places = _rough_places(wave_ma, step, least_ma)
+        if len(places) < _LEAST_STRIKES:
+            return False
+        slow_ma = max(_SLOW_STRIKE_SHARE * peak_ma, least_ma)
+        strikes = np.union1d(
+            _steps(wave_ma, places, step, least_ma),
+            _steps(wave_ma, np.append(places, places - step), 2 * step, slow_ma),
         )
+        # One strike shows at several samples in a row.
+        strikes = strikes[np.diff(strikes, prepend=-len(wave_ma)) > 2 * step]
+        earliest, latest = (
+            np.searchsorted(strikes, strikes + cycle_samples * (1 + side * _JITTER))
+            for side in (-1, 1)
+        )
+        return bool(np.count_nonzero(latest > earliest) >= _LEAST_STRIKES)
 
 
-def _middle(values: Floats) -> float:
-    return float(np.sort(values)[len(values) // 2])
+def _rough_places(wave_ma: Floats, step: int, least_ma: float) -> Ints:
+    """Return where a step of the wave differs from the mean of the steps on either side.
 
-
-def _noise_ma(current_ma: Floats, cycle_samples: float, stride: int) -> float:
-    """Return the RMS of what does not repeat with the mains, judged where it is quietest."""
-    spans = [cycles * cycle_samples for cycles in (1, 2, 3)]
-    lag = round(min(spans, key=lambda span: abs(span - round(span))))
-    changes_ma = np.sort(np.abs(current_ma[lag::stride] - current_ma[:-lag:stride]))
-    noise_ma = float(changes_ma[len(changes_ma) // 4]) / _LOWER_QUARTILE_SIGMAS / math.sqrt(2)
-    if noise_ma:
-        return noise_ma
-    # A coarse converter mostly repeats itself exactly; then half its step stands for the noise.
-    steps_ma = np.diff(np.unique(current_ma))
-    return float(steps_ma.min()) / 2
-
-
-def _has_burst(peaks_ma: Floats, new_cycles: int, least_jump_ma: float) -> bool:
-    """Tell whether the peaks both jump and drop, at least once within the new cycles.
-
-    A step only one way is a switch.
+    That takes out whatever is smooth, such as the insulator's capacitive current.
     """
-    cycles = np.arange(len(peaks_ma))
-    # (earlier or later, cycle): the lowest peak that is near.
-    base_ma = peaks_ma.take(_NEAR_CYCLES + cycles, mode="clip").min(axis=1)
-    raised = peaks_ma > np.maximum(_BURST_RATIO * base_ma, base_ma + least_jump_ma)
-    rises, drops = np.flatnonzero(raised[0]), np.flatnonzero(raised[1])
-    if min(len(rises), len(drops)) < _LEAST_CYCLES:
-        return False
-    return bool(max(rises[-1], drops[-1] + 1) >= len(peaks_ma) - new_cycles)
+    steps_ma = wave_ma[step:] - wave_ma[:-step]
+    twice_ma = np.abs(2 * steps_ma[step:-step] - steps_ma[: -2 * step] - steps_ma[2 * step :])
+    if not len(twice_ma) or twice_ma.max() <= 2 * least_ma:
+        return np.empty(0, np.intp)
+    return step + np.flatnonzero(twice_ma > max(2 * least_ma, _ROUGHNESS_RATIO * middle(twice_ma)))
 
 
-def _strikes(size_ma: Floats, peak_ma: float, rate_hz: float) -> int:
-    """Count the leaps out of a rest at zero. Below 2 kHz they cannot be seen."""
-    rest, leap = round(_REST_S * rate_hz), int(_STRIKE_S * rate_hz)
-    if not leap:
-        return 0
-    edges = np.flatnonzero(np.diff(size_ma[:-leap] < _REST_SHARE * peak_ma))
-    ends = edges[1:][np.diff(edges) >= rest]
-    ends = ends[size_ma[ends] < _REST_SHARE * peak_ma]
-    return int(np.count_nonzero(size_ma[ends + leap] > _STRIKE_SHARE * peak_ma))
+def _steps(wave_ma: Floats, places: Ints, step: int, least_ma: float) -> Ints:
+    """Return the places where the wave jumps and stays. A spike comes back, and a bend goes on."""
+    places = places[(places >= 2 * step) & (places < len(wave_ma) - 3 * step)]
+    steps_ma = np.diff(wave_ma[places + step * np.arange(-2, 4)[:, None]], axis=0)
+    before, jump, after = np.abs(steps_ma[1:4] - (steps_ma[0] + steps_ma[4]) / 2)
+    found: Ints = places[(jump > least_ma) & (np.maximum(before, after) < _BESIDE_SHARE * jump)]
+    return found

@@ -2,26 +2,37 @@
 
 import math
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from insulscope._util.arrays import Doubles, Floats
-from insulscope.sensors import NOMINAL_MAINS_HZ
+from insulscope._util.arrays import Doubles, Floats, Ints
+from insulscope.sensors import NOMINAL_MAINS_HZ, RAILWAY_HZ
 
 HIGHEST_HARMONIC = 40
 
 # A generator in a laboratory strays further than a grid.
-_STRAY_HZ = 3.0
+_STRAY_HZ = dict.fromkeys(RAILWAY_HZ, 1.0) | dict.fromkeys(NOMINAL_MAINS_HZ, 5.5)
+_WIDEST_BIN_HZ = 3.0
 _SEARCH_RATE_HZ = 500
 # A noise bin passes 25 times the median of its neighbours with a chance of 2**-25.
 _PROMINENCE = 25.0
 # Less than this share of the mean square is ripple or pickup on a DC test.
 _LEAST_SHARE = 0.01
-# As in IEC 61000-4-7: ten or twelve cycles.
+# Drift and DC bursts are strong at low frequencies, so a line there must hold this much.
+_LEAST_RAILWAY_SHARE = 0.1
+# As in IEC 61000-4-7: ten or twelve cycles. A railway's ten take longer.
 _FRAME_S = 0.2
 # The bins that the taper spreads a line over.
 _LINE_BINS = np.arange(-2, 3)
 _ORDERS = np.arange(1, HIGHEST_HARMONIC + 1)
+
+
+class MainsLine(NamedTuple):
+    """The fundamental of a current."""
+
+    hz: float
+    rms_ma: float
 
 
 def nominal_hz(mains_hz: float) -> int:
@@ -29,31 +40,54 @@ def nominal_hz(mains_hz: float) -> int:
     return min(NOMINAL_MAINS_HZ, key=lambda nominal: abs(nominal - mains_hz))
 
 
-def find_mains_hz(current: Floats, rate_hz: float) -> float | None:
-    """Return the frequency of the mains in one window, or None if it has none."""
-    step = max(int(rate_hz // _SEARCH_RATE_HZ), 1)
-    steps = current[: len(current) // step * step].reshape(-1, step)
-    coarse: Floats = steps.dot(np.full(step, 1 / step, np.float32))
+def supply_hz(mains_hz: float) -> float:
+    """Return the nominal frequency of the grid or the railway."""
+    return min(_STRAY_HZ, key=lambda nominal: abs(nominal - mains_hz))
+
+
+def find_mains(current: Floats, rate_hz: float) -> MainsLine | None:
+    """Return the mains in one window, a grid's or a railway's, or None if it has none."""
+    coarse, step = _coarse(current, rate_hz)
     bin_hz = rate_hz / step / len(coarse)
-    if bin_hz > _STRAY_HZ:
+    if bin_hz > _WIDEST_BIN_HZ:
         return None
     power = _power(coarse)
-    first, last = round(25 / bin_hz), round(85 / bin_hz)
-    near = power[first:last]
-    top = first + int(near.argmax())
+    bins = _supply_bins(bin_hz)
+    top = int(bins[power[bins].argmax()])
     line = power[top + _LINE_BINS]
     line_power = sum(line.tolist())
-    if power[top] <= _PROMINENCE * np.sort(near)[
-        len(near) // 2
-    ] or line_power < _LEAST_SHARE * float(current.dot(current)) / len(current):
+    near = np.sort(power[round(25 / bin_hz) : round(85 / bin_hz)])
+    mean_square = float(coarse.dot(coarse)) / len(coarse)
+    if power[top] <= _PROMINENCE * near[len(near) // 2] or line_power < _LEAST_SHARE * mean_square:
         return None
     found_hz = bin_hz * (top + float(line.dot(_LINE_BINS)) / line_power)
-    return found_hz if abs(found_hz - nominal_hz(found_hz)) <= _STRAY_HZ else None
+    nominal = supply_hz(found_hz)
+    if abs(found_hz - nominal) > _STRAY_HZ[nominal]:
+        return None
+    if nominal in RAILWAY_HZ and line_power < _LEAST_RAILWAY_SHARE * float(coarse.var()):
+        return None
+    return MainsLine(found_hz, math.sqrt(line_power))
+
+
+def fundamental_by_cycle(
+    current: Floats, rate_hz: float, mains_hz: float, starts: Ints
+) -> tuple[Floats, Floats]:
+    """Return the RMS of the fundamental in each cycle, and its share of that cycle's variance."""
+    coarse, step = _coarse(current, rate_hz)
+    firsts = starts // step
+    counts = np.diff(firsts, append=len(coarse))
+    coarse = coarse - np.repeat(np.add.reduceat(coarse, firsts) / counts, counts).astype(np.float32)
+    angles = np.arange(len(coarse), dtype=np.float32) * (2 * math.pi * mains_hz * step / rate_hz)
+    products = coarse * np.array([np.cos(angles), np.sin(angles), coarse])
+    cosine, sine, variance = np.add.reduceat(products, firsts, axis=1) / counts
+    power = 2 * (cosine**2 + sine**2)
+    return np.sqrt(power), power / (variance + 1e-30)
 
 
 def harmonic_power(current: Floats, rate_hz: float, mains_hz: float) -> Doubles:
     """Return the mean square of harmonics 1 to 40, with NaN for those that the rate cannot hold."""
-    length = round(_FRAME_S * rate_hz)
+    frame_s = 10 / mains_hz if supply_hz(mains_hz) in RAILWAY_HZ else _FRAME_S
+    length = min(round(frame_s * rate_hz), len(current))
     frames = current[: len(current) // length * length].reshape(-1, length)
     power = np.full(len(frames), 1 / len(frames), np.float32).dot(_power(frames))
     centres = np.rint(_ORDERS * (mains_hz * length / rate_hz)).astype(np.intp)
@@ -61,6 +95,22 @@ def harmonic_power(current: Floats, rate_hz: float, mains_hz: float) -> Doubles:
     harmonics = np.full(HIGHEST_HARMONIC, np.nan)
     harmonics[: len(centres)] = np.add.reduce(power[centres[:, None] + _LINE_BINS], axis=1)
     return harmonics
+
+
+def _coarse(current: Floats, rate_hz: float) -> tuple[Floats, int]:
+    """Return the means of blocks, at a rate that still holds the mains, and a block's length."""
+    step = max(int(rate_hz // _SEARCH_RATE_HZ), 1)
+    blocks = current[: len(current) // step * step].reshape(-1, step)
+    return blocks.dot(np.full(step, 1 / step, np.float32)), step
+
+
+@lru_cache(maxsize=8)
+def _supply_bins(bin_hz: float) -> Ints:
+    spans = [
+        np.arange(round((hz - stray) / bin_hz), round((hz + stray) / bin_hz) + 1)
+        for hz, stray in _STRAY_HZ.items()
+    ]
+    return np.concatenate(spans)
 
 
 def _power(current: Floats) -> Floats:

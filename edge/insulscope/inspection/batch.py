@@ -1,7 +1,7 @@
 """Inspects files, on every core when there are enough of them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from insulscope._util.progress import progress
@@ -9,6 +9,7 @@ from insulscope.errors import UserError, explain
 from insulscope.models import DEMO, load_model, models_for
 from insulscope.pipeline import Pipeline
 from insulscope.recordings import ReadOptions, RecordingFile, open_recording
+from insulscope.sensors import CurrentLimits
 from insulscope.summary import FileSummary, summarise
 from insulscope.summary.headline import headline_of
 from insulscope.windows.windowing import batch_samples
@@ -31,6 +32,7 @@ class Request:
     # Paths, or `demo`.
     models: Sequence[str] = ()
     mains_hz: int | None = None
+    limits: CurrentLimits = field(default_factory=CurrentLimits)
 
 
 def inspect_file(path: Path, request: Request, *, show_progress: bool = False) -> FileSummary:
@@ -49,7 +51,9 @@ def _inspect_channel(
 ) -> FileSummary:
     path, stream = recording.path, recording.stream
     try:
-        pipeline = Pipeline(stream, models_for(stream, request.models), request.mains_hz)
+        pipeline = Pipeline(
+            stream, models_for(stream, request.models), request.mains_hz, request.limits
+        )
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
     blocks = recording.blocks(batch_samples(stream))

@@ -63,7 +63,11 @@ def _save(
         clock_trusted=source.is_time_trusted,
         distance_m=source.distance_m,
         weather=source.weather,
-        settings={"mains_hz": request.mains_hz, **asdict(source.options)},
+        settings={
+            "mains_hz": request.mains_hz,
+            "alarms": asdict(request.limits),
+            **asdict(source.options),
+        },
         file=source.path.name.encode(errors="replace").decode(),
     )
     store.save(record, [lambda: recording.blocks(_BLOCK_SAMPLES)], overwrite=overwrite)

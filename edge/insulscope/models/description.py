@@ -9,9 +9,9 @@ import numpy as np
 from insulscope.models.card import PartSize, Score
 from insulscope.models.container import FORMAT_VERSION
 from insulscope.models.model import Model
-from insulscope.sensors import StreamFormat
+from insulscope.sensors import Sensor, StreamFormat
 from insulscope.voting import Check
-from insulscope.windows import Analyser
+from insulscope.windows import Analyser, LeakageWindows, Windows
 
 _TIMED_CALLS = 20
 
@@ -78,7 +78,10 @@ def seconds_per_window(model: Model) -> float:
     """Time the features, the network and the gate on one window at a time."""
     stream = StreamFormat(model.card.sensor, model.card.front_end.lowest_rate_hz)
     noise = np.random.default_rng(0).standard_normal((1, stream.window_samples), np.float32)
-    windows, voter = Analyser(stream).analyse(noise, noise.var(axis=1), 0), model.voter(stream)
+    windows: Windows = LeakageWindows(noise, 0, [None])
+    if stream.sensor is not Sensor.LEAKAGE:
+        windows = Analyser(stream).analyse(noise, noise.var(axis=1), 0)
+    voter = model.voter(stream)
     times_s: list[float] = []
     while len(times_s) < _TIMED_CALLS and sum(times_s) < 1:
         start_s = time.perf_counter()

@@ -67,7 +67,8 @@ class ManifestRow:
             raise UserError(
                 f"{self.place}: its sensor is {sensor}, but {defaults.sensor} is asked for."
             )
-        return ReadOptions(
+        return replace(
+            defaults,
             sensor=Sensor(sensor) if sensor else defaults.sensor,
             rate_hz=self._positive("rate") or defaults.rate_hz,
             channel=self.cells.get("channel") or defaults.channel,

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from insulscope._util.arrays import Floats
+from insulscope.dsp.marks import without_marks
 from insulscope.errors import UserError
 from insulscope.recordings.choices import choose_channels, choose_sensor, milliamperes_per_unit
 from insulscope.recordings.formats import errors_naming, read_traces
@@ -56,6 +57,8 @@ class RecordingFile:
     _trace: Trace
     _gain: float
     _gaps: list[tuple[int, int]]
+    # The pipeline knows a logger's marks by their digits, which --scale changes.
+    _hides_marks: bool = False
 
     def blocks(self, block_samples: int) -> Iterator[Floats]:
         """Yield fresh arrays of that length, but for the last. Missing samples are NaN."""
@@ -76,6 +79,8 @@ class RecordingFile:
     def _pieces(self) -> Iterator[NDArray[Any]]:
         gaps, row = self._gaps[::-1], 0
         for chunk in self._trace.chunks():
+            if self._hides_marks:
+                chunk = without_marks(chunk)
             while gaps and gaps[-1][0] < row + len(chunk):
                 gap_row, missing = gaps.pop()
                 yield chunk[: gap_row - row]
@@ -139,12 +144,16 @@ def open_recording(path: Path, options: ReadOptions = _NO_OPTIONS) -> RecordingF
     step, full_scale = trace.step, trace.full_scale
     if sensor is Sensor.LEAKAGE and not trace.is_audio:
         step, full_scale = 1.0, None
+    floor_ma, is_dc = trace.noise_floor_ma and trace.noise_floor_ma * abs(factor), trace.dc
+    if sensor is Sensor.LEAKAGE:
+        floor_ma, is_dc = options.noise_floor_ma or floor_ma, options.dc or is_dc
     stream = StreamFormat(
         sensor,
         float(rate_hz),
         full_scale and full_scale * abs(factor),
         trace.simulated,
-        trace.noise_floor_ma and trace.noise_floor_ma * abs(factor),
+        floor_ma,
+        is_dc,
     )
     numbers = {id(each): number for number, each in enumerate(traces, 1)}
     return RecordingFile(
@@ -158,6 +167,7 @@ def open_recording(path: Path, options: ReadOptions = _NO_OPTIONS) -> RecordingF
         trace,
         step * factor,
         timing.gaps,
+        sensor is Sensor.LEAKAGE and options.scale not in (None, 1),
     )
 
 

@@ -40,6 +40,7 @@ def comment_for(stream: StreamFormat) -> str:
         "unit": "mA" if is_leakage else None,
         "full_scale": stream.full_scale if is_leakage else None,
         "noise_floor_ma": stream.noise_floor_ma,
+        "dc": "yes" if stream.dc else None,
         "simulated": "yes" if stream.simulated else None,
     }
     return " ".join(f"{key}={value}" for key, value in fields.items() if value is not None)
@@ -75,6 +76,7 @@ def read_sound(path: Path) -> list[Trace]:
             simulated="simulated" in fields,
             noise_floor_ma=number("noise_floor_ma"),
             is_cut_off=is_cut_off,
+            dc="dc" in fields,
         )
         for channel in range(channels)
     ]

@@ -27,12 +27,15 @@ class ReadOptions:
     channel: str | int | None = None
     unit: str | None = None
     scale: float | None = None
+    dc: bool | None = None
+    noise_floor_ma: float | None = None
 
     @classmethod
     def from_arguments(cls, arguments: Namespace) -> Self:
         """Take whichever of --sensor and the reading options the command has."""
         given = vars(arguments)
-        return cls(*(given.get(name) for name in ("sensor", "rate", "channel", "unit", "scale")))
+        names = ("sensor", "rate", "channel", "unit", "scale", "dc", "noise_floor")
+        return cls(*map(given.get, names))
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,7 @@ class Trace:
     noise_floor_ma: float | None = None
     # Whether the file holds fewer samples than its header states.
     is_cut_off: bool = False
+    dc: bool = False
 
     @property
     def title(self) -> str | None:

@@ -14,7 +14,7 @@ LEAST_PHASE_SPAN_DB = 6
 
 
 def pattern_of(
-    windows: Windows, stream: StreamFormat, mains_hz: int | None, measurement: int
+    windows: Windows, stream: StreamFormat, mains_hz: float | None, measurement: int
 ) -> protocol.Pattern:
     """Return the pattern that ends on these windows."""
     phase: list[int] = []

@@ -2,12 +2,17 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
+from insulscope._util.arrays import Floats
+from insulscope.detectors.checks import BURSTS_ONLY
+from insulscope.detectors.current import Excess
 from insulscope.dsp.envelopes import LOOK_BACK_WINDOWS
 from insulscope.models import Model
 from insulscope.pipeline import Decisions, Pipeline
 from insulscope.sensors import Sensor, Status
 from insulscope.service.bars import pattern_of
+from insulscope.service.held_alarm import HeldAlarm
 from insulscope.service.timed_windows import TimedWindows
 from insulscope.settings import Settings
 from insulscope.sources.base import Block, Event, Gap, Opened, Source, SourceFault
@@ -34,9 +39,11 @@ class SensorChannel:
         # Why a model does not judge this signal or this asset, by the model's name.
         self.models_left_out: dict[str, str] = {}
         self._used: list[Model] = []
-        self._pipeline = Pipeline(source.stream, (), settings.mains_hz)
+        self._pipeline = Pipeline(source.stream, (), settings.mains_hz, settings.alarms)
         self._status = Status.OK
         self._logged = ""
+        self.alarm = HeldAlarm()
+        self._asset: Asset | None = None
         self.restart(0, None, timed=False)
 
     @property
@@ -52,7 +59,10 @@ class SensorChannel:
         return self.take is not None and self._index < self._timed_windows
 
     def restart(self, measurement: int, asset: Asset | None, *, timed: bool) -> None:
-        """Begin a measurement that holds nothing heard earlier."""
+        """Begin a measurement that holds nothing heard earlier, but for this asset's alarm."""
+        self._interrupt()
+        if self._asset and asset and asset.name != self._asset.name:
+            self.alarm = HeldAlarm()
         self._measurement, self._asset = measurement, asset
         self._index = self._lost_samples = 0
         self._interrupted = False
@@ -64,15 +74,40 @@ class SensorChannel:
         self._prepare()
         self.take = self._new_take() if timed else None
 
-    def fault_messages(self) -> list[protocol.Record]:
-        """Return the fault that stands, if any."""
-        return [protocol.Fault(self.sensor, self.fault, self._lost_samples)] if self.fault else []
+    @property
+    def misses_steady_arcs(self) -> bool:
+        """Whether the rate is too low for one of `arcing`'s tests."""
+        return BURSTS_ONLY in self._pipeline.checks
+
+    def finds_new_alarm(self) -> bool:
+        """End the window under way, and tell whether that alone raises an alarm."""
+        was_held = self.alarm.excess
+        self._interrupt()
+        return bool(self.alarm.excess and not was_held)
+
+    def dismiss_alarm(self) -> None:
+        """Drop the alarm, and whatever part of a window could raise it again."""
+        self._interrupt()
+        self.alarm.dismiss()
+
+    def take_to_save(self) -> TimedWindows | None:
+        """Return the timed measurement, with the signal of the alarm as it now stands."""
+        take, alarm = self.take, self.alarm
+        if not take or alarm.samples is None or alarm.stream != take.stream:
+            return take
+        is_earlier = alarm.measurement != self._measurement
+        return replace(take, alarm_samples=alarm.samples, is_alarm_earlier=is_earlier)
+
+    def standing_messages(self) -> list[protocol.Record]:
+        """Return the alarm and the fault that stand, if any."""
+        faults = [protocol.Fault(self.sensor, self.fault, self._lost_samples)] if self.fault else []
+        return [*self._alarm_messages(), *faults]
 
     def handle(self, event: Event) -> list[protocol.Record]:
         """Return what the handheld must hear of one of the source's events."""
         if isinstance(event, Block):
             return [] if self.spoilt else self._decide(event)
-        self._pipeline.gap()
+        self._interrupt()
         self._interrupted = self._index > 0
         if isinstance(event, Gap):
             self._lost_samples += event.lost_samples
@@ -81,8 +116,23 @@ class SensorChannel:
         elif isinstance(event, SourceFault):
             self.fault = event.cause
             self._log(logging.WARNING, str(event))
-            return self.fault_messages()
-        return []
+            return self.standing_messages()
+        return self._alarm_messages()
+
+    def _interrupt(self) -> None:
+        """End the stream here. A flashover may be what cut it short, so its last part is judged."""
+        if self.sensor is Sensor.LEAKAGE:
+            for decisions in self._pipeline.finish():
+                self._hold(decisions.excesses[0], decisions.run.samples[0])
+        self._pipeline.gap()
+
+    def _hold(self, excess: Excess | None, samples: Floats) -> None:
+        if excess:
+            self.alarm.hold(excess, samples, self._pipeline.stream, self._measurement)
+
+    def _alarm_messages(self) -> list[protocol.Record]:
+        excess = self.alarm.excess
+        return [protocol.Alarm(self.sensor, self._measurement, *excess)] if excess else []
 
     def _adopt(self, opened: Opened) -> None:
         if (opened.name, opened.stream) == (self.device, self._pipeline.stream):
@@ -103,7 +153,8 @@ class SensorChannel:
         used = [model for model, reason in pairs if not reason]
         self.models_left_out = {model.name: reason for model, reason in pairs if reason}
         if (used, stream) != (self._used, self._pipeline.stream):
-            self._used, self._pipeline = used, Pipeline(stream, used, self._settings.mains_hz)
+            self._used = used
+            self._pipeline = Pipeline(stream, used, self._settings.mains_hz, self._settings.alarms)
         self._pipeline.gap()
         is_leakage = self.sensor is Sensor.LEAKAGE
         table = self._settings.leakage if is_leakage else self._settings.sound
@@ -119,11 +170,10 @@ class SensorChannel:
         messages = []
         for decisions in self._pipeline.push(block.samples):
             messages += self._report(decisions)
-        # A current's window is too long to wait for. Once one is clipped it speaks for itself,
-        # and a fault would wipe its alarms off the screen.
+        # A current's window is too long to wait for. Once one is clipped it speaks for itself.
         if block.railed and not (messages or self.fault) and self._status is not Status.CLIPPED:
             self.fault = Status.CLIPPED
-            return self.fault_messages()
+            return self.standing_messages()
         return messages
 
     def _report(self, decisions: Decisions) -> list[protocol.Record]:
@@ -141,8 +191,11 @@ class SensorChannel:
             votes = [ballots.votes[row] for ballots in decisions.ballots]
             if self.take and self.measuring:
                 self.take.windows[self._index] = samples, votes
+            if excess := decisions.excesses[row]:
+                self._hold(excess, samples)
+                messages += self._alarm_messages()
             values = {name: each[row] for name, each in readings.items() if each}
-            messages.append(self._window(votes, values, decisions.mains_hz[row]))
+            messages.append(self._window(votes, values, decisions.mains_hz[row], excess))
             self._index += 1
         if run.windows and (
             self.sensor is Sensor.LEAKAGE or self._index % SOUND_WINDOWS_A_PATTERN == 0
@@ -152,7 +205,11 @@ class SensorChannel:
         return messages
 
     def _window(
-        self, votes: list[int], values: dict[str, float], mains_hz: int | None
+        self,
+        votes: list[int],
+        values: dict[str, float],
+        mains_hz: float | None,
+        excess: Excess | None,
     ) -> protocol.Window:
         peak_ma, rms_ma = values.get("peak_ma"), values.get("rms_ma")
         return protocol.Window(
@@ -165,7 +222,7 @@ class SensorChannel:
             peak_ma,
             rms_ma,
             mains_hz,
-            self._settings.alarms.exceeded(peak_ma or 0, rms_ma or 0),
+            excess.alarms if excess else (),
             self._lost_samples,
         )
 

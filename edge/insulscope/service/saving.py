@@ -39,7 +39,7 @@ class Saver:
     """Handles one request at a time. The handheld repeats any that gets no answer."""
 
     def __init__(
-        self, worker: StoreWorker, settings: Settings, reply: Callable[[SaveReply], None]
+        self, worker: StoreWorker, settings: Settings, reply: Callable[[Save, SaveReply], None]
     ) -> None:
         self._worker, self._settings, self._reply = worker, settings, reply
         self._busy = False
@@ -64,7 +64,7 @@ class Saver:
 
         def answer(refusal: str) -> None:
             self._busy = False
-            self._reply(SaveReply(save.measurement, not refusal, refusal))
+            self._reply(save, SaveReply(save.measurement, not refusal, refusal))
 
         self._worker.submit(commit, answer, lambda why: answer(f"The Pi cannot write: {why}."))
 

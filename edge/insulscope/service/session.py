@@ -9,6 +9,7 @@ import subprocess
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from insulscope.detectors.checks import STEADY_ARC_RATE_HZ
 from insulscope.errors import UserError
 from insulscope.sensors import Sensor
 from insulscope.service.channel import SensorChannel
@@ -80,8 +81,13 @@ class Session:
         if self.mode == "shutdown" and self._clock() - self._began_s > POWER_OFF_S:
             self._stay_on()
         if self.mode == "live":
-            self.route_position.refresh(lambda: self.mode == "live", lambda: self._begin("live"))
+            self.route_position.refresh(self._may_change_route, lambda: self._begin("live"))
         self._send_state()
+
+    def _may_change_route(self) -> bool:
+        # An alarm belongs to the current asset, so a new route waits for it.
+        is_held = any(channel.alarm.excess for channel in self._channels)
+        return self.mode == "live" and not (is_held and self.route_position.place)
 
     def _tune(self, centre_khz: int) -> None:
         self._centre_khz = centre_khz
@@ -95,14 +101,26 @@ class Session:
         return command.measurement == self.number and not self.route_position.moving
 
     def _obey(self, action: str) -> None:
+        if action in protocol.MOVES and any(each.finds_new_alarm() for each in self._channels):
+            # The crew has not seen it, so the probe stays with the asset.
+            self._begin("live")
+            return
         if action in protocol.MOVES:
-            self.route_position.move(action, then=lambda: self._begin("live"))
+            self.route_position.move(action, then=self._dismiss_alarms)
+            return
+        if action == protocol.DISMISS:
+            self._dismiss_alarms()
             return
         self._begin(action)
         if action == "shutdown":
             self._power_off()
         elif action in ("probe_check", "probe_baseline"):
             self._check.begin(sets_baseline=action == "probe_baseline")
+
+    def _dismiss_alarms(self) -> None:
+        for channel in self._channels:
+            channel.dismiss_alarm()
+        self._begin("live")
 
     def _begin(self, mode: str) -> None:
         """Take a new number."""
@@ -122,16 +140,21 @@ class Session:
         if self.route_position.place is None:
             return "The Pi had no route. Measure again."
         verdict = self._check.verdict
+        dismissed_ma = (channel.alarm.dismissed_ma for channel in self._channels)
         notes = {
             "probe_check": verdict._asdict() if verdict else None,
             "models_left_out": self._models_left_out(),
+            "dismissed_alarm_ma": max(filter(None, dismissed_ma), default=None),
         }
-        takes = [channel.take for channel in self._channels if channel.take]
+        takes = [take for channel in self._channels if (take := channel.take_to_save())]
         return Measurement(self.route_position.place, takes, self._clock() - self._began_s, notes)
 
-    def _answer_save(self, reply: protocol.SaveReply) -> None:
+    def _answer_save(self, save: protocol.Save, reply: protocol.SaveReply) -> None:
         self._link.send(reply)
         if reply.saved:
+            if save.measurement == self.number:
+                for channel, result in zip(self._channels, save.results, strict=False):
+                    channel.alarm.saved(save.measurement, result)
             self.route_position.refresh_result()
 
     def _power_off(self) -> None:
@@ -162,7 +185,7 @@ class Session:
         if not self._link.up:
             return
         messages: list[protocol.Record] = [self._state()]
-        messages += [fault for channel in self._channels for fault in channel.fault_messages()]
+        messages += [each for channel in self._channels for each in channel.standing_messages()]
         if self._check.outcome:
             messages.append(protocol.ProbeResult(self.number, *self._check.outcome))
         self._link.send(*messages, after=self._setup_frames if with_setup else b"")
@@ -172,6 +195,9 @@ class Session:
         standing = {
             "disk not answering": self._worker.busy_s > SLOW_DISK_S,
             "model does not apply": self._models_left_out(),
+            f"arcs need {STEADY_ARC_RATE_HZ} Hz": any(
+                each.misses_steady_arcs for each in self._channels
+            ),
         }
         warning = self._warnings.text([words for words, holds in standing.items() if holds])
         state = partial(
@@ -184,7 +210,7 @@ class Session:
             centre_khz=self._centre_khz,
         )
         if place is None:
-            return state("No route")
+            return state(protocol.NO_ROUTE)
         return state(
             place.asset.name,
             place.position,

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from insulscope._util.arrays import Floats
+from insulscope.detectors.checks import PRESENT
 from insulscope.models import Model
 from insulscope.pipeline import Pipeline
 from insulscope.sensors import StreamFormat
@@ -15,6 +16,10 @@ from insulscope.store.building import build_reading
 from insulscope.summary import summarise
 from insulscope.voting import Check, Finding
 from insulscope_handheld.protocol import Result
+from insulscope_handheld.vocabulary import CURRENT
+
+# The protocol rounds a reading to three decimals.
+_ROUNDING_MA = 0.001
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,9 @@ class TimedWindows:
     models: Sequence[Model]
     # Samples and votes by index. The index that was skipped at a gap has none.
     windows: dict[int, tuple[Floats, Sequence[int]]] = field(default_factory=dict)
+    # The window of the alarm that the Pi holds, and whether it came before this measurement.
+    alarm_samples: Floats | None = None
+    is_alarm_earlier: bool = False
 
     def fits(self, result: Result) -> bool:
         """Tell whether the handheld's result can be about these windows."""
@@ -41,14 +49,26 @@ class TimedWindows:
         )
 
     def signal(self, result: Result) -> Iterator[Floats]:
-        """Yield exactly the windows that the result covers, with NaN where samples were lost."""
+        """Yield the windows that the result covers, with NaN where samples were lost.
+
+        The window of an alarm from another moment goes before or after them, across a gap.
+        """
         lost = np.full(self.stream.window_samples, np.nan, np.float32)
-        for index in _covered(result):
-            yield self.windows[index][0] if index in self.windows else lost
+        windows = [self.windows[n][0] if n in self.windows else lost for n in _covered(result)]
+        if (alarm := self._outside_alarm(result)) is not None:
+            whole = np.concatenate([alarm, lost[len(alarm) :]])
+            windows = [whole, lost, *windows] if self.is_alarm_earlier else [*windows, lost, whole]
+        yield from windows
 
     def reading(self, result: Result, mains_hz: int | None) -> Reading:
         """Return the verdicts as the crew saw them, with the measurements of their signal."""
         summary = summarise(Pipeline(self.stream, (), mains_hz), self.signal(result), mains_hz)
+        measured = summary["measurements"]
+        # The handheld keeps an alarm through a restart of the Pi, which loses its signal.
+        if result.alarms and result.peak_ma > (measured["peak_ma"] or 0) + _ROUNDING_MA:
+            measured["peak_ma"] = result.peak_ma
+        if result.at_least:
+            measured["peak_at_least_ma"] = measured["peak_ma"]
         return replace(
             build_reading(self.stream, summary, self.device, self.models),
             status=result.status,
@@ -58,7 +78,16 @@ class TimedWindows:
 
     def _finding(self, result: Result, place: int) -> Finding:
         votes = Counter(self.windows[n][1][place] for n in _covered(result) if n in self.windows)
-        return self.checks[place].finding(result.verdicts[place], result.likely[place], votes)
+        check, verdict = self.checks[place], result.verdicts[place]
+        if check.name == CURRENT and verdict == PRESENT:
+            # The window that raised the alarm may lie outside the measurement.
+            votes[PRESENT] = max(votes[PRESENT], 1)
+        return check.finding(verdict, result.likely[place], votes)
+
+    def _outside_alarm(self, result: Result) -> Floats | None:
+        covered = (self.windows[n][0] for n in _covered(result) if n in self.windows)
+        is_inside = any(samples is self.alarm_samples for samples in covered)
+        return self.alarm_samples if result.alarms and not is_inside else None
 
 
 def _covered(result: Result) -> range:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
 from insulscope.errors import UserError
-from insulscope.sensors import RATE_RANGE_HZ, Sensor
+from insulscope.sensors import DEFAULT_LIMIT_MA, RATE_RANGE_HZ, CurrentLimits, Sensor
 
 VERSION = 1
 MCC_RANGES_V = (1, 2, 5, 10)
@@ -75,6 +75,7 @@ class Leakage(Input):
     transformer_v_per_a: Annotated[float, Within(0.001, 1_000_000)] | None = None
     amplifier_gain: Annotated[float, Within(0.001, 10_000)] = 1
     noise_floor_ma: _Milliamperes | None = None
+    dc: bool = False
     timed_s: Annotated[float, Within(4, 600)] = 10
     file_unit: Literal["A", "mA", "uA"] | None = None
 
@@ -118,16 +119,11 @@ class Leakage(Input):
 
 
 @dataclass(frozen=True)
-class Alarms:
+class Alarms(CurrentLimits):
     """The site's limits for leakage current."""
 
-    peak_ma: _Milliamperes | None = None
+    peak_ma: _Milliamperes = DEFAULT_LIMIT_MA
     rms_ma: _Milliamperes | None = None
-
-    def exceeded(self, peak_ma: float, rms_ma: float) -> list[str]:
-        """Return the protocol's names of the limits that a window is over."""
-        readings = (("peak", peak_ma, self.peak_ma), ("rms", rms_ma, self.rms_ma))
-        return [name for name, value, limit in readings if limit and value > limit]
 
 
 @dataclass(frozen=True)
@@ -177,8 +173,9 @@ class Settings:
         if not self.leakage.is_daq:
             return
         full_scale_ma = self.leakage.range_v * self.leakage.ma_per_v
+        # Under the default limit a narrower input still works: its rail is then the limit.
         for key, limit_ma in (
-            ("alarms.peak_ma", self.alarms.peak_ma),
+            ("alarms.peak_ma", self.alarms.peak_ma != DEFAULT_LIMIT_MA and self.alarms.peak_ma),
             ("alarms.rms_ma", self.alarms.rms_ma),
             ("leakage.noise_floor_ma", self.leakage.noise_floor_ma),
         ):

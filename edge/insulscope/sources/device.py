@@ -33,7 +33,9 @@ def expected_format(table: Sound | Leakage) -> StreamFormat:
     if isinstance(table, Sound):
         return StreamFormat(table.sensor, table.rate_hz or RATES_HZ[table.sensor][0], 1.0)
     full_scale_ma = table.range_v * table.ma_per_v
-    return StreamFormat(table.sensor, table.rate_hz, full_scale_ma, False, table.noise_floor_ma)
+    return StreamFormat(
+        table.sensor, table.rate_hz, full_scale_ma, False, table.noise_floor_ma, table.dc
+    )
 
 
 class DeviceSource(Source):

@@ -131,10 +131,13 @@ class FileSource(RecordingSource):
 
     def __init__(self, table: Sound | Leakage, clock: Clock = time.monotonic) -> None:
         assert table.file
-        unit = table.file_unit if isinstance(table, Leakage) else None
         options = ReadOptions(
-            table.sensor, table.file_rate_hz, table.file_channel, unit, table.file_scale
+            table.sensor, table.file_rate_hz, table.file_channel, scale=table.file_scale
         )
+        if isinstance(table, Leakage):
+            options = replace(
+                options, unit=table.file_unit, dc=table.dc, noise_floor_ma=table.noise_floor_ma
+            )
         try:
             recording = open_recording(table.file, options)
             recording.stream.require_usable_rate()
@@ -142,7 +145,4 @@ class FileSource(RecordingSource):
             # The reader's messages name options, which are keys here.
             message = re.sub(r"--(rate|channel|unit|scale)", r"file_\1", str(error))
             raise UserError(message.replace("file_rate", "file_rate_hz")) from None
-        if isinstance(table, Leakage) and table.noise_floor_ma:
-            stream = replace(recording.stream, noise_floor_ma=table.noise_floor_ma)
-            recording = replace(recording, stream=stream)
         super().__init__(recording, clock, repeats=table.file_repeats)

@@ -29,7 +29,7 @@ def build_reading(
         key = f"{name} ({number})" if name in hashes else name
         hashes[key] = hashlib.sha256(model.content).hexdigest()
     facts = summary["findings"], summary["measurements"], summary["mains_hz"]
-    return Reading(stream, str(summary["status"]), *facts, device=device, models=hashes)
+    return Reading(stream, str(summary["status"]), *facts, tuple(summary["alarms"]), device, hashes)
 
 
 def build_inspection(

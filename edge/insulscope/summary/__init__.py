@@ -24,6 +24,8 @@ class Summary(TypedDict):
     simulated_signal: bool
     measurements: dict[str, float | None]
     findings: dict[str, Finding]
+    # The limits that `current` found passed: `peak`, `rms` or both.
+    alarms: list[str]
     invalid_windows: dict[Status, int]
 
 
@@ -66,6 +68,7 @@ def summarise(
                 pipeline.checks, tally.double_checks, tally.votes, strict=True
             )
         },
+        alarms=sorted(tally.alarms),
         invalid_windows={
             cause: count
             for cause, count in tally.windows.items()
@@ -80,12 +83,15 @@ class _Tally:
         self.double_checks = [check.double_check() for check in pipeline.checks]
         self.votes: list[Counter[int]] = [Counter() for _ in pipeline.checks]
         self.windows: Counter[Status] = Counter()
-        self._mains_hz: Counter[int | None] = Counter()
+        self._mains_hz: Counter[float | None] = Counter()
+        self.alarms: set[str] = set()
 
     def add(self, runs: list[Decisions]) -> None:
         for decisions in runs:
             self._pipeline.meter.add(decisions.run)
             self._mains_hz.update(decisions.mains_hz)
+            for excess in filter(None, decisions.excesses):
+                self.alarms.update(excess.alarms)
             self.windows[decisions.run.status] += len(decisions.mains_hz)
             for double_check, votes, ballots in zip(
                 self.double_checks, self.votes, decisions.ballots, strict=True
@@ -99,7 +105,7 @@ class _Tally:
         has_votes = any(sum(double_check.votes) for double_check in self.double_checks)
         return Status.TOO_SHORT if status is Status.OK and not has_votes else status
 
-    def mains_hz(self) -> int | None:
+    def mains_hz(self) -> float | None:
         detector = self.double_checks[0]
         # In sound only discharge shows the mains, and a stray vote for it shows nothing.
         is_sound = self._pipeline.stream.sensor is not Sensor.LEAKAGE

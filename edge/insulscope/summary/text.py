@@ -14,30 +14,37 @@ _MEASUREMENT_WORDS = {
     "harmonic_3_percent": "3rd {:.1f}%",
     "harmonic_5_percent": "5th {:.1f}%",
     "harmonic_7_percent": "7th {:.1f}%",
+    "no_current_at_s": "no current from {:g} s",
 }
 _ADVICE = {
     Status.SILENT: "Check the probe, its cable, its gain and --channel.",
     Status.CLIPPED: "Record again with less gain or a wider range.",
-    Status.MISSING_SAMPLES: "The file has gaps, empty cells or values that are not numbers.",
-    Status.NO_CURRENT: "Check the lead, --channel and --unit.",
     Status.NO_ULTRASOUND: NO_ULTRASOUND_ADVICE,
     Status.CUT_OFF: "It holds fewer samples than its header states. Copy it again.",
+    Status.MISSING_SAMPLES: "The file has gaps, empty cells, non-numbers or marks such as -9999.",
+    Status.NO_CURRENT: "Check the lead, --channel and --unit. A tiny current needs --noise-floor.",
+    Status.UNDECLARED_DC: "On a DC line, give --dc. Otherwise the lead is open or the line dead.",
     Status.TOO_SHORT: "A verdict takes at least 0.4 s of sound or 2.5 s of leakage current.",
 }
 
 
 def describe(name: str, summary: FileSummary) -> str:
     """Return a few lines for a terminal."""
-    said = headline_of(summary["findings"], summary["status"], summary["simulated_signal"])
+    said = headline_of(
+        summary["findings"], summary["status"], summary["simulated_signal"], summary["alarms"]
+    )
     mark = " [SIMULATED]" if summary["simulated"] else ""
     mains_hz = summary["mains_hz"]
+    wording = _MEASUREMENT_WORDS
+    if summary["measurements"].get("peak_at_least_ma"):
+        wording = wording | {"peak_ma": "peak at least {:.4g} mA"}
     facts = [
         *([f"channel {summary['channel']}"] if summary["channel_count"] > 1 else []),
         f"{summary['sensor']}, {summary['seconds']:.4g} s at {summary['rate_hz']:,.7g} Hz",
         f"{mains_hz:g} Hz mains" if mains_hz else "no mains found",
         *(
             words.format(value)
-            for key, words in _MEASUREMENT_WORDS.items()
+            for key, words in wording.items()
             if (value := summary["measurements"].get(key)) is not None
         ),
     ]
@@ -57,4 +64,5 @@ def _answer(finding: Finding) -> str:
     votes = ", ".join(f"{label} {count}" for label, count in finding["votes"].items() if count)
     guess = "" if finding["likely"] == finding["verdict"] else f", likely {finding['likely']}"
     mark = " [simulated model]" if finding.get("simulated") else ""
-    return f"{finding['verdict']}{guess} (votes: {votes}){mark}"
+    note = f"; {finding['note']}" if "note" in finding else ""
+    return f"{finding['verdict']}{guess} (votes: {votes}){mark}{note}"

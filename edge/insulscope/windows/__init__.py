@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from insulscope._util.arrays import Doubles, Floats
 from insulscope.dsp.bands import FilterBank
 from insulscope.dsp.envelopes import EnvelopeFollower, Envelopes
-from insulscope.dsp.mains import find_mains_hz
-from insulscope.sensors import Sensor, StreamFormat
+from insulscope.sensors import StreamFormat
 
 
 @dataclass(slots=True)
@@ -42,20 +41,14 @@ class LeakageWindows(Windows):
 
 
 class Analyser:
-    """Analyses each run of valid windows once, for all that vote on it."""
+    """Analyses each run of valid sound windows once, for all that vote on it."""
 
     def __init__(self, stream: StreamFormat) -> None:
-        self._rate_hz = stream.rate_hz
-        self._is_sound = stream.sensor is not Sensor.LEAKAGE
-        if self._is_sound:
-            self._bank = FilterBank(stream.sensor, stream.rate_hz)
-            self._follower = EnvelopeFollower(stream.sensor, stream.rate_hz)
+        self._bank = FilterBank(stream.sensor, stream.rate_hz)
+        self._follower = EnvelopeFollower(stream.sensor, stream.rate_hz)
 
     def analyse(self, samples: Floats, variance: Floats, position: int) -> Windows:
         """Take (window, sample) samples, each window's variance, and Windows.position."""
-        if not self._is_sound:
-            mains_hz = [find_mains_hz(window, self._rate_hz) for window in samples]
-            return LeakageWindows(samples, position, mains_hz)
         band_power = self._bank.power(samples, continues=position > 0)
         envelopes = self._follower.push(band_power, variance, position)
         return SoundWindows(samples, position, self._bank.centres_hz, band_power, envelopes)

@@ -1,4 +1,4 @@
-"""Finds the windows that hold no valid measurement, so that they never get a vote."""
+"""Finds the windows of sound that hold no valid measurement."""
 
 import math
 from functools import lru_cache
@@ -6,13 +6,11 @@ from functools import lru_cache
 import numpy as np
 
 from insulscope._util.arrays import Floats
-from insulscope.dsp.mains import find_mains_hz
 from insulscope.sensors import (
     CLIPPED_SHARE,
     LARGEST_SAMPLE,
     RAIL_SHARE,
     SILENT_RMS,
-    Sensor,
     Status,
     StreamFormat,
 )
@@ -20,12 +18,6 @@ from insulscope.sensors import (
 # Noise peaks at four times its RMS, so a flatter window is worth searching for a hidden rail.
 _FLAT_CREST = 3.0
 _PILE = 5
-# Gaussian noise never strays this many times its RMS.
-_NOISE_CREST = 7.0
-# A steady reading smaller than this may be only the input's own offset.
-_OFFSET_MA = 0.05
-# Near enough for both 50 and 60 Hz.
-_HALF_CYCLE_S = 0.009
 
 
 def assess(window: Floats, stream: StreamFormat) -> tuple[Status, float]:
@@ -42,34 +34,10 @@ def assess(window: Floats, stream: StreamFormat) -> tuple[Status, float]:
     rail = RAIL_SHARE * (stream.full_scale or math.inf)
     if (high >= rail or -low >= rail) and np.mean(np.abs(window) >= rail) > CLIPPED_SHARE:
         return Status.CLIPPED, variance
-    if stream.sensor is Sensor.LEAKAGE:
-        return _leakage_status(window, stream, mean, math.sqrt(variance), high, low), variance
     if variance < SILENT_RMS**2:
         return Status.SILENT, variance
     is_flat = (high - low) ** 2 < 4 * _FLAT_CREST**2 * variance
     return Status.CLIPPED if is_flat and _has_flat_tops(window, high, low) else Status.OK, variance
-
-
-def _leakage_status(
-    window: Floats, stream: StreamFormat, mean_ma: float, spread_ma: float, high: float, low: float
-) -> Status:
-    if math.hypot(mean_ma, spread_ma) <= (stream.noise_floor_ma or 0):
-        return Status.NO_CURRENT
-    if high == low:
-        return Status.SILENT
-    lag = round(_HALF_CYCLE_S * stream.rate_hz)
-    # An open lead gives an offset and noise. A current has DC or pulses in it, or the mains, which
-    # shows at once where the sign flips every half cycle, and otherwise takes a search.
-    if not (
-        abs(mean_ma) > max(_OFFSET_MA, _NOISE_CREST * spread_ma / math.sqrt(len(window)))
-        or high - low > max(_OFFSET_MA, 2 * _NOISE_CREST * spread_ma)
-        or window[lag:].dot(window[:-lag]) < -0.5 * len(window) * spread_ma**2
-        or find_mains_hz(window, stream.rate_hz)
-    ):
-        return Status.NO_CURRENT
-    # A DC current rests on zero between its bursts, and that is no rail.
-    rail_high, rail_low = (high if high > 0 else math.nan), (low if low < 0 else math.nan)
-    return Status.CLIPPED if _has_flat_tops(window, rail_high, rail_low) else Status.OK
 
 
 def _has_flat_tops(window: Floats, high: float, low: float) -> bool:

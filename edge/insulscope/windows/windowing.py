@@ -1,6 +1,6 @@
 """Cuts a stream into windows, however its blocks arrive, and sorts the valid from the rest."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -8,8 +8,10 @@ import numpy as np
 
 from insulscope._util.arrays import Floats
 from insulscope.dsp.hearing import HearingTest
+from insulscope.dsp.mains import MainsLine
 from insulscope.sensors import Sensor, Status, StreamFormat
-from insulscope.windows import Analyser, Windows
+from insulscope.windows import Analyser, LeakageWindows, Windows
+from insulscope.windows.leakage import Current, examine
 from insulscope.windows.validity import assess
 
 # Batches of about this many samples stay within the processor's cache.
@@ -27,6 +29,8 @@ class Run:
     # (window, sample)
     samples: Floats
     windows: Windows | None
+    # For leakage, what each window holds, valid or not.
+    currents: Sequence[Current] = ()
 
 
 def batch_samples(stream: StreamFormat) -> int:
@@ -43,8 +47,9 @@ class Windower:
         self._stream = stream
         self._length = stream.window_samples
         self._batch_windows = batch_samples(stream) // self._length
-        self._analyser = Analyser(stream)
         self._hearing = None if stream.sensor is Sensor.LEAKAGE else HearingTest(stream)
+        self._analyser = None if stream.sensor is Sensor.LEAKAGE else Analyser(stream)
+        self._mains: MainsLine | None = None
         self._pending: list[Floats] = []
         self._pending_samples = 0
         self._position = 0
@@ -74,23 +79,45 @@ class Windower:
         if not self._pending_samples:
             return
         samples = np.concatenate(self._pending)[None]
-        if not np.isfinite(samples).all():
-            yield Run(Status.MISSING_SAMPLES, samples, None)
-        elif self._stream.sensor is not Sensor.LEAKAGE:
-            return
+        if self._analyser:
+            if not np.isfinite(samples).all():
+                yield Run(Status.MISSING_SAMPLES, samples, None)
         elif self._position and self._pending_samples >= _LEAST_REMAINDER * self._length:
             yield from self._runs(samples)
         else:
-            yield Run(Status.TOO_SHORT, samples, None)
+            # Too little to clear an insulator can still show a fault or a finding.
+            current = examine(samples[0], self._stream, self._mains if self._position else None)
+            has_stopped = self._position and current.status is Status.NO_CURRENT
+            if not (has_stopped or current.status is Status.MISSING_SAMPLES):
+                current.status = Status.TOO_SHORT
+            yield Run(current.status, samples, None, [current])
+
+    def _leakage_runs(self, samples: Floats) -> Iterator[Run]:
+        end, examined = 0, [examine(row, self._stream) for row in samples]
+        self._mains = examined[-1].mains
+        for status, group in groupby(examined, lambda current: current.status):
+            currents = list(group)
+            start, end = end, end + len(currents)
+            part, windows = samples[start:end], None
+            if status is Status.OK:
+                mains_hz = [each.mains.hz if each.mains else None for each in currents]
+                windows = LeakageWindows(part, self._position, mains_hz)
+            self._position = self._position + len(part) if windows else 0
+            yield Run(status, part, windows, currents)
 
     def assess(self, window: Floats) -> tuple[Status, float]:
         """Return the next window's status and its variance."""
+        if not self._analyser:
+            return examine(window, self._stream).status, float(window.var())
         status, variance = assess(window, self._stream)
         if self._hearing and status is Status.OK:
             status = self._hearing.status(window, variance)
         return status, variance
 
     def _runs(self, samples: Floats) -> Iterator[Run]:
+        if not self._analyser:
+            yield from self._leakage_runs(samples)
+            return
         statuses, variances = zip(*map(self.assess, samples), strict=True)
         end = 0
         for status, group in groupby(statuses):

@@ -13,11 +13,17 @@ from insulscope_handheld.app import COLLECT_BYTES
 from insulscope_handheld.display import Display
 from insulscope_handheld.st7789 import St7789
 from insulscope_handheld.ticks import PERIOD_MS
-from tests.firmware.bench import Bench, leakage, sound
 
 
 def nowhere(_):
     pass
+
+
+# As pico.run does, and before the test's own code is compiled, which leaves the heap in pieces.
+gc.threshold(COLLECT_BYTES)
+display = Display(St7789(nowhere, nowhere, nowhere, nowhere, nowhere))
+
+from tests.firmware.bench import Bench, leakage, sound  # noqa: E402
 
 
 class Soak(Bench):
@@ -51,9 +57,6 @@ def live_heap():
     return gc.mem_alloc()
 
 
-# As pico.run does.
-gc.threshold(COLLECT_BYTES)
-display = Display(St7789(nowhere, nowhere, nowhere, nowhere, nowhere))
 bench = Soak(sound(), leakage(), now_ms=PERIOD_MS - 20_000, display=display)
 if "largest" in sys.argv:
     # Sent a frame at a time, since the Pi's copy is no part of the handheld's heap.

@@ -31,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_sensor(parser, required=False)
     options.add_mains(parser)
     options.add_reading(parser)
+    options.add_limits(parser)
     saving = parser.add_argument_group(
         "saving", "An asset or date that nothing states is taken from the file, and printed."
     )
@@ -48,7 +49,12 @@ def run(arguments: argparse.Namespace) -> int:
     from insulscope.recordings.manifests import list_recordings
     from insulscope.summary.text import describe
 
-    request = Request(ReadOptions.from_arguments(arguments), arguments.model, arguments.mains)
+    request = Request(
+        ReadOptions.from_arguments(arguments),
+        arguments.model,
+        arguments.mains,
+        options.limits_from(arguments),
+    )
     if arguments.save:
         from insulscope.inspection.importing import save_files
 

@@ -30,6 +30,7 @@ _FIXES = {
     Status.CLIPPED: "Lower its gain or, on a DAQ, raise leakage.range_v.",
     Status.NO_ULTRASOUND: NO_LIVE_ULTRASOUND_ADVICE,
     Status.NO_CURRENT: "That is right on a dead line. On a live one, check the lead.",
+    Status.UNDECLARED_DC: "If so, set leakage.dc. Otherwise the lead is open or the line dead.",
 }
 
 
@@ -92,7 +93,8 @@ def check_input(capture: ShortCapture) -> Iterator[Diagnosis]:
         yield Diagnosis(part, Grade.FAIL, f"{facts} {fix}")
     elif status is not Status.OK:
         grade = Grade.NOTE if status is Status.NO_CURRENT else Grade.FAIL
-        yield Diagnosis(part, grade, f"{facts} {status.capitalize()}. {_FIXES.get(status, '')}")
+        cause = status[0].upper() + status[1:] + "." * (not status.endswith("?"))
+        yield Diagnosis(part, grade, f"{facts} {cause} {_FIXES.get(status, '')}")
     elif stream.simulated:
         yield Diagnosis(part, Grade.NOTE, f"{facts} The signal is simulated.")
     else:
