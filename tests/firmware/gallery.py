@@ -48,7 +48,7 @@ def sound_screens():
     yield "unplugged", bench.wait(1)
     bench.passes = lambda frame: False
     yield "link-lost", bench.wait(2)
-    bench.passes, bench.pi.version = lambda frame: True, 2
+    bench.passes, bench.pi.version = lambda frame: True, 1
     yield "versions-differ", bench.wait(1)
 
 
