@@ -33,12 +33,16 @@ def test_the_plain_demo_shows_good_bad_and_invalid_and_writes_a_report(cli, tmp_
     assert outcome.out.isascii()
     assert "pseudo-terminal" in outcome.out
     assert not re.search(r"\bsafe\b", outcome.out, re.IGNORECASE)
-    good, polluted, punctured, _, iced, _, dead = stops = outcome.out.split("\nSimulated: ")[1:]
+    good, polluted, punctured, _, iced, _, surge, dead = stops = outcome.out.split("\nSimulated: ")[
+        1:
+    ]
     assert all("! SIMULATED" in each and "Saved" in each for each in stops)
     assert "discharge absent" in good
     assert "arcing absent" in good
     assert all("discharge present" in each for each in (polluted, punctured))
     assert "arcing present" in iced
+    assert "PEAK OVER LIMIT" in surge
+    assert "arcing absent, current present" in surge
     assert "NO VALID MEASUREMENT" in dead
     assert "lead open" in dead
     report = Path(outcome.out.splitlines()[-1].partition(": ")[2])

@@ -63,25 +63,29 @@ class ArcingDetector:
             return False
         cycle_samples = self._rate_hz / current.mains.hz
         stride = max(int(cycle_samples / _STEPS_PER_CYCLE / 2), 1)
-        wave_ma, cycle_samples = current.samples[::stride], cycle_samples / stride
+        wave_ma, cycle_samples = current.samples[::stride].copy(), cycle_samples / stride
         step = max(int(cycle_samples / _STEPS_PER_CYCLE), 1)
-        peak_ma = middle(current.peaks_ma)
+        # The peak that enough cycles reach to hold the strikes.
+        peak_ma = float(np.sort(current.peaks_ma)[-_LEAST_STRIKES // 2 :][0])
         least_ma = max(_STRIKE_SHARE * peak_ma, current.least_jump_ma)
         places = _rough_places(wave_ma, step, least_ma)
         if len(places) < _LEAST_STRIKES:
             return False
-        slow_ma = max(_SLOW_STRIKE_SHARE * peak_ma, least_ma)
-        strikes = np.union1d(
-            _steps(wave_ma, places, step, least_ma),
-            _steps(wave_ma, np.append(places, places - step), 2 * step, slow_ma),
+        if _recur(_steps(wave_ma, places, step, least_ma), cycle_samples):
+            return True
+        places, least_ma = (
+            np.union1d(places, places - step),
+            max(_SLOW_STRIKE_SHARE * peak_ma, least_ma),
         )
-        # One strike shows at several samples in a row.
-        strikes = strikes[np.diff(strikes, prepend=-len(wave_ma)) > 2 * step]
-        earliest, latest = (
-            np.searchsorted(strikes, strikes + cycle_samples * (1 + side * _JITTER))
-            for side in (-1, 1)
-        )
-        return bool(np.count_nonzero(latest > earliest) >= _LEAST_STRIKES)
+        return _recur(_steps(wave_ma, places, 2 * step, least_ma), cycle_samples)
+
+
+def _recur(strikes: Ints, cycle_samples: float) -> bool:
+    """Tell whether enough half-cycles hold a strike that is followed by another a cycle later."""
+    earliest = strikes.searchsorted(strikes + cycle_samples * (1 - _JITTER))
+    latest = strikes.searchsorted(strikes + cycle_samples * (1 + _JITTER))
+    halves = strikes[latest > earliest] // (cycle_samples / 2)
+    return len(set(halves.tolist())) >= _LEAST_STRIKES
 
 
 def _rough_places(wave_ma: Floats, step: int, least_ma: float) -> Ints:
@@ -90,8 +94,9 @@ def _rough_places(wave_ma: Floats, step: int, least_ma: float) -> Ints:
     That takes out whatever is smooth, such as the insulator's capacitive current.
     """
     steps_ma = wave_ma[step:] - wave_ma[:-step]
-    twice_ma = np.abs(2 * steps_ma[step:-step] - steps_ma[: -2 * step] - steps_ma[2 * step :])
-    if not len(twice_ma) or twice_ma.max() <= 2 * least_ma:
+    bends_ma = steps_ma[step:] - steps_ma[:-step]
+    twice_ma = np.abs(bends_ma[step:] - bends_ma[:-step])
+    if twice_ma.item(twice_ma.argmax()) <= 2 * least_ma:
         return np.empty(0, np.intp)
     return step + np.flatnonzero(twice_ma > max(2 * least_ma, _ROUGHNESS_RATIO * middle(twice_ma)))
 

@@ -45,9 +45,7 @@ class CurrentDetector:
     def excess(self, current: Current) -> Excess | None:
         """Return how the next window passes the limits, or None if it does not."""
         samples, tail_ma = current.samples, self._tail_ma
-        self._tail_ma = np.append(tail_ma, samples[-self._crest_samples :])[
-            1 - self._crest_samples :
-        ]
+        self._tail_ma = samples[1 - self._crest_samples :]
         # What lies beyond the rail is unknown, so a cycle that reaches it is over any limit.
         rail_ma = 0.9999 * (current.rail_ma or math.inf)
         limit_ma, rms_limit_ma = min(self._limits.peak_ma, rail_ma), self._limits.rms_ma or math.inf
@@ -63,6 +61,14 @@ class CurrentDetector:
 
     def _crest_ma(self, current_ma: Floats, limit_ma: float) -> float:
         """Return the highest crest over the limit, or 0 if there is none."""
+        # Nearly always the largest sample is itself on a crest, which spares the search.
+        top = max(current_ma.argmax(), current_ma.argmin(), key=lambda at: abs(current_ma[at]))
+        reach, top_ma = self._crest_samples // 2, current_ma.item(top)
+        if abs(top_ma) <= limit_ma:
+            return 0.0
+        crest_ma = current_ma[max(top - reach, 0) : top + reach + 1] * math.copysign(1, top_ma)
+        if len(crest_ma) >= self._crest_samples and crest_ma.min() > self._crest_share * limit_ma:
+            return abs(top_ma)
         highest_ma = 0.0
         for signed_ma in (current_ma, -current_ma):
             near = signed_ma > self._crest_share * limit_ma

@@ -53,9 +53,16 @@ def dense(flags: Flags, rate_hz: float) -> Flags:
     return kept
 
 
+def has_spikes(size_ma: Floats, starts: Ints, peaks_ma: Floats, rate_hz: float) -> bool:
+    """Tell whether any cycle's peak is too brief to be the wave's."""
+    lag = _spike_samples(rate_hz)
+    lasting_ma = np.maximum.reduceat(np.minimum(size_ma[lag:], size_ma[:-lag]), starts)
+    return bool((peaks_ma > (1 + _SPIKE_SHARE) * lasting_ma).any())
+
+
 def without_spikes(current_ma: Floats, rate_hz: float) -> Floats:
     """Replace sparse spikes by a median of three samples. With none, return the same array."""
-    lag = max(round(_SPIKE_S * rate_hz), 1)
+    lag = _spike_samples(rate_hz)
     if len(current_ma) <= 4 * lag:
         return current_ma
     padded = np.concatenate(
@@ -87,7 +94,7 @@ def has_burst(peaks_ma: Floats, new_cycles: int, least_ma: float) -> bool:
 
     A step only one way is a switch.
     """
-    if peaks_ma.max() <= _BURST_RATIO * peaks_ma.min():
+    if peaks_ma.item(peaks_ma.argmax()) <= _BURST_RATIO * peaks_ma.item(peaks_ma.argmin()):
         return False
     cycles = np.arange(len(peaks_ma))
     # (earlier or later, cycle): the lowest peak that is near.
@@ -99,6 +106,10 @@ def has_burst(peaks_ma: Floats, new_cycles: int, least_ma: float) -> bool:
     return bool(max(rises[-1], drops[-1] + 1) >= len(peaks_ma) - new_cycles)
 
 
+def _spike_samples(rate_hz: float) -> int:
+    return max(round(_SPIKE_S * rate_hz), 1)
+
+
 def _stride(values: Floats) -> int:
     # An odd stride keeps out of step with the mains.
     return max(len(values) // _THINNED_SAMPLES, 1) | 1
@@ -106,7 +117,7 @@ def _stride(values: Floats) -> int:
 
 def _noise_ma(current_ma: Floats, cycle_samples: float) -> float:
     """Return the RMS of what does not repeat with the mains, judged where it is quietest."""
-    spans = [cycles * cycle_samples for cycles in (1, 2, 3)]
+    spans = cycle_samples, 2 * cycle_samples, 3 * cycle_samples
     lag = min(round(min(spans, key=lambda span: abs(span - round(span)))), len(current_ma) - 1)
     stride = _stride(current_ma)
     changes_ma = np.sort(np.abs(current_ma[lag::stride] - current_ma[:-lag:stride]))

@@ -1,10 +1,13 @@
 """Finds the mains in a current, and the harmonics that ride on it."""
 
 import math
+from bisect import bisect
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from insulscope._util.arrays import Doubles, Floats, Ints
 from insulscope.sensors import NOMINAL_MAINS_HZ, RAILWAY_HZ
@@ -13,6 +16,8 @@ HIGHEST_HARMONIC = 40
 
 # A generator in a laboratory strays further than a grid.
 _STRAY_HZ = dict.fromkeys(RAILWAY_HZ, 1.0) | dict.fromkeys(NOMINAL_MAINS_HZ, 5.5)
+_SUPPLIES_HZ = sorted(_STRAY_HZ)
+_BETWEEN_HZ = [(low + high) / 2 for low, high in pairwise(_SUPPLIES_HZ)]
 _WIDEST_BIN_HZ = 3.0
 _SEARCH_RATE_HZ = 500
 # A noise bin passes 25 times the median of its neighbours with a chance of 2**-25.
@@ -23,6 +28,8 @@ _LEAST_SHARE = 0.01
 _LEAST_RAILWAY_SHARE = 0.1
 # As in IEC 61000-4-7: ten or twelve cycles. A railway's ten take longer.
 _FRAME_S = 0.2
+# Spread evenly over a window. The FFT takes four at a time, so ten would cost half as much again.
+_MOST_FRAMES = 8
 # The bins that the taper spreads a line over.
 _LINE_BINS = np.arange(-2, 3)
 _ORDERS = np.arange(1, HIGHEST_HARMONIC + 1)
@@ -42,7 +49,7 @@ def nominal_hz(mains_hz: float) -> int:
 
 def supply_hz(mains_hz: float) -> float:
     """Return the nominal frequency of the grid or the railway."""
-    return min(_STRAY_HZ, key=lambda nominal: abs(nominal - mains_hz))
+    return _SUPPLIES_HZ[bisect(_BETWEEN_HZ, mains_hz)]
 
 
 def find_mains(current: Floats, rate_hz: float) -> MainsLine | None:
@@ -54,13 +61,13 @@ def find_mains(current: Floats, rate_hz: float) -> MainsLine | None:
     power = _power(coarse)
     bins = _supply_bins(bin_hz)
     top = int(bins[power[bins].argmax()])
-    line = power[top + _LINE_BINS]
-    line_power = sum(line.tolist())
+    line = power[top - 2 : top + 3].tolist()
+    line_power = sum(line)
     near = np.sort(power[round(25 / bin_hz) : round(85 / bin_hz)])
     mean_square = float(coarse.dot(coarse)) / len(coarse)
     if power[top] <= _PROMINENCE * near[len(near) // 2] or line_power < _LEAST_SHARE * mean_square:
         return None
-    found_hz = bin_hz * (top + float(line.dot(_LINE_BINS)) / line_power)
+    found_hz = bin_hz * (top + (line[3] - line[1] + 2 * (line[4] - line[0])) / line_power)
     nominal = supply_hz(found_hz)
     if abs(found_hz - nominal) > _STRAY_HZ[nominal]:
         return None
@@ -74,12 +81,12 @@ def fundamental_by_cycle(
 ) -> tuple[Floats, Floats]:
     """Return the RMS of the fundamental in each cycle, and its share of that cycle's variance."""
     coarse, step = _coarse(current, rate_hz)
-    firsts = starts // step
-    counts = np.diff(firsts, append=len(coarse))
-    coarse = coarse - np.repeat(np.add.reduceat(coarse, firsts) / counts, counts).astype(np.float32)
-    angles = np.arange(len(coarse), dtype=np.float32) * (2 * math.pi * mains_hz * step / rate_hz)
-    products = coarse * np.array([np.cos(angles), np.sin(angles), coarse])
-    cosine, sine, variance = np.add.reduceat(products, firsts, axis=1) / counts
+    # Rounding makes a cycle a little too long or short, which matters little to its size.
+    length = min(round(rate_hz / step / mains_hz), len(coarse))
+    cycles = coarse[np.minimum(starts // step, len(coarse) - length)[:, None] + np.arange(length)]
+    cosine, sine, mean = _cycle_basis(length).dot(cycles.T)
+    cycles -= mean[:, None]
+    variance = np.einsum("ij,ij->i", cycles, cycles) / length
     power = 2 * (cosine**2 + sine**2)
     return np.sqrt(power), power / (variance + 1e-30)
 
@@ -88,12 +95,17 @@ def harmonic_power(current: Floats, rate_hz: float, mains_hz: float) -> Doubles:
     """Return the mean square of harmonics 1 to 40, with NaN for those that the rate cannot hold."""
     frame_s = 10 / mains_hz if supply_hz(mains_hz) in RAILWAY_HZ else _FRAME_S
     length = min(round(frame_s * rate_hz), len(current))
-    frames = current[: len(current) // length * length].reshape(-1, length)
-    power = np.full(len(frames), 1 / len(frames), np.float32).dot(_power(frames))
+    count = min(len(current) // length, _MOST_FRAMES)
+    hop = (len(current) - length) // max(count - 1, 1)
+    stride = current.strides[0]
+    frames = as_strided(current, (count, length), (hop * stride, stride), writeable=False)
     centres = np.rint(_ORDERS * (mains_hz * length / rate_hz)).astype(np.intp)
-    centres = centres[centres < len(power) - _LINE_BINS[-1]]
+    centres = centres[centres <= length // 2 - _LINE_BINS[-1]]
+    spectra = np.fft.rfft(frames * _taper(length), norm="forward")
+    # (harmonic, the real and imaginary parts of its bins in every frame)
+    lines = spectra.T[centres[:, None] + _LINE_BINS].reshape(len(centres), -1).view(np.float32)
     harmonics = np.full(HIGHEST_HARMONIC, np.nan)
-    harmonics[: len(centres)] = np.add.reduce(power[centres[:, None] + _LINE_BINS], axis=1)
+    harmonics[: len(centres)] = np.einsum("ij,ij->i", lines, lines) / len(frames)
     return harmonics
 
 
@@ -101,7 +113,20 @@ def _coarse(current: Floats, rate_hz: float) -> tuple[Floats, int]:
     """Return the means of blocks, at a rate that still holds the mains, and a block's length."""
     step = max(int(rate_hz // _SEARCH_RATE_HZ), 1)
     blocks = current[: len(current) // step * step].reshape(-1, step)
-    return blocks.dot(np.full(step, 1 / step, np.float32)), step
+    return blocks.dot(_averaging(step)), step
+
+
+@lru_cache(maxsize=8)
+def _averaging(length: int) -> Floats:
+    return np.full(length, 1 / length, np.float32)
+
+
+@lru_cache(maxsize=8)
+def _cycle_basis(length: int) -> Floats:
+    angles = 2 * np.pi * np.arange(length) / length
+    return np.array(
+        [np.cos(angles) / length, np.sin(angles) / length, _averaging(length)], np.float32
+    )
 
 
 @lru_cache(maxsize=8)

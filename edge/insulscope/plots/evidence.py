@@ -107,16 +107,17 @@ def _excerpt(evidence: Evidence, reading: Reading) -> tuple[int, Floats, Windows
     best: tuple[int, Floats, Windows | None] = 0, np.zeros(0, np.float32), None
     best_score, before = (-1, -1, 0.0), best[1]
     for index, block in enumerate(evidence.blocks(reading.evidence, length)):
-        scores = []
+        scores, all_flagged = [], 0
         for each in pipeline.push(block):
             flagged = sum(
                 vote >= 0 and vote != check.normal
                 for check, ballots in zip(pipeline.checks, each.ballots, strict=True)
                 for vote in ballots.votes
             )
+            all_flagged += flagged
             if each.run.windows:
                 scores.append((flagged, len(each.run.samples), each.run.windows))
-        totals = sum(each[0] for each in scores), sum(each[1] for each in scores)
+        totals = all_flagged, sum(each[1] for each in scores)
         if (score := (*totals, float(np.nansum(block * block)))) > best_score:
             windows = max(scores, key=lambda each: each[:2])[2] if scores else None
             # A short last block is filled out with what came before it.

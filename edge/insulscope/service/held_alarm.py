@@ -29,7 +29,7 @@ class HeldAlarm:
             return
         held = self.excess
         if not held:
-            log.warning("%s: over the limit, with a peak of %.4g mA", stream.sensor, excess.peak_ma)
+            log.info("%s: over the limit, with a peak of %.4g mA", stream.sensor, excess.peak_ma)
         if not held or excess.peak_ma > held.peak_ma:
             self.samples, self.stream, self.measurement = samples, stream, measurement
         if held:
@@ -49,6 +49,6 @@ class HeldAlarm:
     def dismiss(self) -> None:
         """Let go at the crew's word."""
         if self.excess:
-            log.warning("the alarm of %.4g mA was dismissed", self.excess.peak_ma)
+            log.info("the alarm of %.4g mA was dismissed", self.excess.peak_ma)
             self.dismissed_ma = max(self.dismissed_ma or 0, self.excess.peak_ma)
         self.excess = self.samples = None

@@ -17,15 +17,15 @@ LEAST_AC_MA = 0.01
 LEAST_DC_MA = 0.2
 # With no mains, a smaller burst may be only the input's own.
 _LEAST_PULSE_MA = 0.05
-_LEAST_DEAD_CYCLES = 3
+# Three cycles of a grid, and never under two: a spike can cancel the mains in one.
+_LEAST_DEAD_S = 0.045
 _SHORTEST_S = 0.1
 # Cycles whose sizes lie within this ratio are steady.
 _STEADY_RATIO = 1.3
-_SWAMPING_RATIO = 10
 # A cycle is dead, too, if the mains in it falls to this share and is outweighed by noise.
 _FALLEN_SHARE, _MAINS_SHARE = 0.2, 0.4
 _FLAT_TOP_S = 0.0015
-_PILE = 5
+_PILE = 8
 
 
 @dataclass(slots=True)
@@ -105,67 +105,83 @@ def _pile(window: Floats, extreme: float, rate_hz: float) -> int:
     if len(levels) < 8 and levels[0] > -levels[-1] / 2:
         return 0  # A coarse converter flickers between a few steps.
     steps = np.diff(levels)
-    # A coarsely sampled sine dwells on its crest too, but under three times as long as beside it.
+    # A coarse converter dwells on a flat crest too, but under six times as long as one step down.
     pile = 2 if steps[-1] > 6 * steps.min() else _PILE
     return count if len(levels) == 2 or count > pile * counts[-2] else 0
 
 
+class _Cycles:
+    """A window cut into cycles, or into segments where it has no mains."""
+
+    def __init__(self, samples: Floats, rate_hz: float, mains: MainsLine | None) -> None:
+        self.mains = mains
+        self.samples_each = rate_hz * (1 / mains.hz if mains else cycles.SEGMENT_S)
+        self.starts = cycles.cycle_starts(len(samples), self.samples_each)
+        # With mains, the middle value is the input's offset, which would dilute the ratios.
+        self.size_ma = np.abs(samples - cycles.middle(samples) if mains else samples)
+        self.peaks_ma = np.maximum.reduceat(self.size_ma, self.starts)
+
+
 def _follow_cycles(current: Current, stream: StreamFormat, before: MainsLine | None) -> None:
     """Fill in the mains, the cycles' peaks, the dead stretches and the status that they give."""
-    samples, rate_hz = current.samples, stream.rate_hz
+    raw = samples = current.samples
+    rate_hz = stream.rate_hz
     least_ac_ma = min(stream.noise_floor_ma or LEAST_AC_MA, LEAST_AC_MA)
-    mains = find_mains(samples, rate_hz) or before
-    peaks_ma, cycle_samples = _peaks(samples, rate_hz, mains)
+    mains = find_mains(samples, rate_hz)
+    cut = _Cycles(samples, rate_hz, mains or before)
+    high_ma, low_ma = _extremes(cut.peaks_ma)
     # Most windows are a steady wave, which has neither spikes nor dead cycles.
     is_plain = (
         mains is not None
-        and mains is not before
-        and peaks_ma.max() < _STEADY_RATIO * peaks_ma.min()
-        and mains.rms_ma > max(_STEADY_RATIO * least_ac_ma, 0.4 * peaks_ma.item(0))
+        and high_ma < _STEADY_RATIO * low_ma
+        and mains.rms_ma > max(_STEADY_RATIO * least_ac_ma, _MAINS_SHARE * high_ma)
     )
-    if not is_plain:
+    if not is_plain and (
+        not mains or cycles.has_spikes(cut.size_ma, cut.starts, cut.peaks_ma, rate_hz)
+    ):
         current.samples = samples = cycles.without_spikes(samples, rate_hz)
-        usual_ma = cycles.middle(peaks_ma)
-        if peaks_ma.max() > _SWAMPING_RATIO * usual_ma:
-            # A few large cycles spread over the spectrum, and hide the line of the usual ones.
-            centre_ma = cycles.middle(samples)
-            usual = find_mains(samples.clip(centre_ma - usual_ma, centre_ma + usual_ma), rate_hz)
-            is_real = usual is not None and usual.rms_ma > least_ac_ma
-            mains = usual if is_real else find_mains(samples, rate_hz) or before
-        peaks_ma, cycle_samples = _peaks(samples, rate_hz, mains)
-    current.mains, current.peaks_ma = mains, peaks_ma
-    least_ma = math.sqrt(2) * least_ac_ma if mains else _LEAST_PULSE_MA
-    current.least_jump_ma = max(cycles.least_jump_ma(samples, cycle_samples), least_ma)
-    if is_plain:
-        return
-    starts = cycles.cycle_starts(len(samples), cycle_samples)
-    bounds = np.append(starts, len(samples))
+    if not mains or samples is not raw:
+        mains = mains or _usual_mains(samples, rate_hz, cycles.middle(cut.peaks_ma), least_ac_ma)
+        cut = _Cycles(samples, rate_hz, mains or before)
+    current.mains, current.peaks_ma = cut.mains, cut.peaks_ma
+    least_ma = math.sqrt(2) * least_ac_ma if cut.mains else _LEAST_PULSE_MA
+    current.least_jump_ma = max(cycles.least_jump_ma(samples, cut.samples_each), least_ma)
+    if not is_plain:
+        _find_dead(current, stream, cut, least_ac_ma)
+
+
+def _usual_mains(
+    samples: Floats, rate_hz: float, peak_ma: float, least_ma: float
+) -> MainsLine | None:
+    """Find the mains. A few large cycles can hide it, so then look within the usual peak."""
+    if mains := find_mains(samples, rate_hz):
+        return mains
+    centre_ma = cycles.middle(samples)
+    mains = find_mains(samples.clip(centre_ma - peak_ma, centre_ma + peak_ma), rate_hz)
+    return mains if mains and mains.rms_ma > least_ma else None
+
+
+def _find_dead(current: Current, stream: StreamFormat, cut: _Cycles, least_ac_ma: float) -> None:
+    samples, starts, mains = current.samples, cut.starts, cut.mains
+    least = max(math.ceil(_LEAST_DEAD_S * stream.rate_hz / cut.samples_each), 2)
     is_dead: Flags = np.ones(len(starts), bool)
     if mains:
-        rms_ma, share = fundamental_by_cycle(samples, rate_hz, mains.hz, starts)
-        high_ma = max(float(np.sort(rms_ma)[-_LEAST_DEAD_CYCLES:][0]), mains.rms_ma)
-        has_fallen = rms_ma < _FALLEN_SHARE * high_ma
-        is_dead = (rms_ma < least_ac_ma) | (has_fallen & (share < _MAINS_SHARE))
-    if not is_dead.any():
+        rms_ma, share = fundamental_by_cycle(samples, stream.rate_hz, mains.hz, starts)
+        is_dead = rms_ma < least_ac_ma
+        if (is_noise := share < _MAINS_SHARE).any():
+            high_ma = max(float(np.sort(rms_ma)[-least:][0]), mains.rms_ma)
+            is_dead |= is_noise & (rms_ma < _FALLEN_SHARE * high_ma)
+    if np.count_nonzero(is_dead) < least:
         return
-    least_dc_ma = stream.noise_floor_ma or LEAST_DC_MA
+    bounds, least_dc_ma = np.append(starts, len(samples)), stream.noise_floor_ma or LEAST_DC_MA
     has_dc = np.abs(np.add.reduceat(samples, starts)) > least_dc_ma * np.diff(bounds)
     if stream.dc:
         is_dead &= ~has_dc
-    firsts, ends = cycles.stretches(is_dead, _LEAST_DEAD_CYCLES)
+    firsts, ends = cycles.stretches(is_dead, least)
     current.dead = tuple(zip(bounds[firsts].tolist(), bounds[ends].tolist(), strict=True))
-    if current.dead and not _is_bursts(peaks_ma, is_dead, current.least_jump_ma):
+    if current.dead and not _is_bursts(cut.peaks_ma, is_dead, current.least_jump_ma):
         is_dc = is_dead.all() and has_dc.all()
         current.status = Status.UNDECLARED_DC if is_dc else Status.NO_CURRENT
-
-
-def _peaks(samples: Floats, rate_hz: float, mains: MainsLine | None) -> tuple[Floats, float]:
-    """Return each cycle's peak, and the samples in a cycle."""
-    cycle_samples = rate_hz * (1 / mains.hz if mains else cycles.SEGMENT_S)
-    # With mains, the middle value is the input's offset, which would dilute the ratios.
-    size_ma = np.abs(samples - cycles.middle(samples) if mains else samples)
-    starts = cycles.cycle_starts(len(samples), cycle_samples)
-    return np.maximum.reduceat(size_ma, starts), cycle_samples
 
 
 def _is_bursts(peaks_ma: Floats, is_dead: Flags, least_jump_ma: float) -> bool:

@@ -106,7 +106,9 @@ class LeakageMeter:
         since, self._dead_since = self._dead_since, None
         for first, end in current.dead:
             start = since if first == 0 and since is not None else self._position + first
-            if current.status is Status.NO_CURRENT and self._first_dead is None:
+            # A lead that opens may float to a DC level.
+            has_floated = current.status is Status.UNDECLARED_DC and start > 0
+            if self._first_dead is None and (current.status is Status.NO_CURRENT or has_floated):
                 self._first_dead = start
             if end == len(current.samples):
                 self._dead_since = start

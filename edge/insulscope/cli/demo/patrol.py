@@ -52,8 +52,13 @@ def patrol(
         for place, (asset, stop) in enumerate(zip(assets, stops, strict=True)):
             if place:
                 crew.press("right")
+            if crew.handheld.menu:
+                # The last insulator's current has grown since its record was saved.
+                crew.press("down", "a")
             for source, scene in zip(sources, scenes(stop, asset, sound.rate_hz), strict=True):
                 source.point_at(scene)
+            if stop.surges:
+                crew.wait_until(crew.handheld.link.alarm)
             crew.press("a", "a")
             if crew.handheld.phase != phases.SAVED:
                 raise UserError(

@@ -16,6 +16,7 @@ MAINS_HZ = 50
 # The demo models were trained on seed 0, so these insulators are not in their training data.
 _SEED = 1
 _OPEN_LEAD_NOISE_MA = 0.005
+_SURGE_MA = 30.0
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Stop:
     air_c: float = -9
     muted: bool = False
     lead_open: bool = False
+    surges: bool = False
     remark: str = ""
 
     @property
@@ -47,6 +49,11 @@ DRY_PUNCTURE = Stop(
     case=4,
     remark='A probe can miss this, which is why its best answer is only "nothing detected".',
 )
+SURGE = Stop(
+    "A surge of leakage current for one cycle, just before the crew measures.",
+    surges=True,
+    remark="The current was calm again throughout the measurement, but the alarm was held.",
+)
 NO_SIGNAL = Stop(
     "The microphone is muted, and the leakage lead has come off.",
     case=5,
@@ -54,7 +61,7 @@ NO_SIGNAL = Stop(
     lead_open=True,
     remark="No measurement, no verdict: a dead input never passes for a good insulator.",
 )
-TOUR = (SOUND, POLLUTED, PUNCTURED, PUNCTURED_DIRTY, ICED, DRY_PUNCTURE, NO_SIGNAL)
+TOUR = (SOUND, POLLUTED, PUNCTURED, PUNCTURED_DIRTY, ICED, DRY_PUNCTURE, SURGE, NO_SIGNAL)
 
 
 def tour_assets() -> list[Asset]:
@@ -82,7 +89,8 @@ def scenes(stop: Stop, asset: Asset, sound_rate_hz: float) -> tuple[UltrasoundSc
         mains_hz=MAINS_HZ,
         rate_hz=sound_rate_hz,
     )
-    leakage = (_OpenLead if stop.lead_open else LeakageScene)(
+    kind = _OpenLead if stop.lead_open else _Surge if stop.surges else LeakageScene
+    leakage = kind(
         stop.icing,
         material if material in MATERIALS else "porcelain",
         min(max(asset.units or 2, 1), 3),
@@ -106,3 +114,12 @@ class _OpenLead(LeakageScene):
         rng = self._site_rng("open lead")
         while True:
             yield _OPEN_LEAD_NOISE_MA * rng.standard_normal(self.stream.window_samples, np.float32)
+
+
+class _Surge(LeakageScene):
+    def _endless(self) -> Iterator[Floats]:
+        blocks = super()._endless()
+        first, cycle = next(blocks), round(self.rate_hz / self.mains_hz)
+        first[-cycle:] += _SURGE_MA * np.sin(2 * np.pi * np.arange(cycle) / cycle)
+        yield first
+        yield from blocks
