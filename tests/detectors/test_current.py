@@ -1,3 +1,4 @@
+import csv
 import json
 import re
 
@@ -127,3 +128,17 @@ def test_marks_are_known_under_any_scale(cli, tmp_path):
     words = "--json", "--sensor", "leakage", "--unit", "A", "--scale", 1 / 47
     summary = json.loads(cli("inspect", path, *words).out)
     assert (summary["status"], summary["alarms"]) == ("missing samples", [])
+
+
+def test_every_hard_leakage_case_is_right(cli, shared_data):
+    folder = shared_data / "hard-cases"
+    with (folder / "right-answers.csv").open(encoding="utf-8") as file:
+        cases = [row for row in csv.DictReader(file) if row["file"].startswith("leakage/")]
+    assert cases
+    for case in cases:
+        summary = json.loads(cli("inspect", folder / case["file"], "--json").out)
+        said = {summary["result"], summary["status"].partition(":")[0]}
+        said |= {name for name, each in summary["findings"].items() if each["likely"] == "present"}
+        right = case["right answer"]
+        assert (right.removeprefix("not ") in said) != right.startswith("not "), case
+        assert right != "not arcing" or verdicts(summary)["arcing"] == "absent", case
