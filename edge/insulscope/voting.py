@@ -1,7 +1,7 @@
 """What detectors and models have in common: each answers its questions with a vote a window."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NotRequired, Protocol, TypedDict
 
@@ -9,6 +9,7 @@ from insulscope._util.arrays import Floats
 from insulscope.sensors import StreamFormat
 from insulscope.windows import Windows
 from insulscope_handheld.double_check import NO_VOTE, DoubleCheck, name_of
+from insulscope_handheld.headlines import INCONCLUSIVE
 
 
 class Finding(TypedDict):
@@ -20,6 +21,8 @@ class Finding(TypedDict):
     normal: str | None
     simulated: NotRequired[bool]
     note: NotRequired[str]
+    # Why a model withheld its normal label.
+    cannot_judge: NotRequired[str]
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,21 @@ class Ballots:
     votes: list[int]
     # (window, label), from models only.
     probabilities: Floats | None = None
+    # Why some votes for the normal label were made unsure, if any were.
+    doubt: str | None = None
+
+
+def doubts_of(checks: Sequence[Check], ballots: Sequence[Ballots]) -> dict[str, str]:
+    """Return why checks withheld their normal label, by their names."""
+    pairs = zip(checks, ballots, strict=True)
+    return {check.name: each.doubt for check, each in pairs if each.doubt}
+
+
+def with_doubt(finding: Finding, doubt: str | None) -> Finding:
+    """Return the finding with that reason, if it leans to the normal label but is inconclusive."""
+    if doubt and (finding["verdict"], finding["likely"]) == (INCONCLUSIVE, finding["normal"]):
+        finding["cannot_judge"] = doubt
+    return finding
 
 
 class Voter(Protocol):

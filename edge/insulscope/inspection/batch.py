@@ -33,6 +33,7 @@ class Request:
     models: Sequence[str] = ()
     mains_hz: int | None = None
     limits: CurrentLimits = field(default_factory=CurrentLimits)
+    distance_m: float | None = None
 
 
 def inspect_file(path: Path, request: Request, *, show_progress: bool = False) -> FileSummary:
@@ -51,15 +52,16 @@ def _inspect_channel(
 ) -> FileSummary:
     path, stream = recording.path, recording.stream
     try:
-        pipeline = Pipeline(
-            stream, models_for(stream, request.models), request.mains_hz, request.limits
-        )
+        models = [model.at(request.distance_m) for model in models_for(stream, request.models)]
+        pipeline = Pipeline(stream, models, request.mains_hz, request.limits)
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
     blocks = recording.blocks(batch_samples(stream))
     shown = progress(blocks, path.name) if show_progress else blocks
     summary = summarise(pipeline, shown, request.mains_hz, is_cut_off=recording.is_cut_off)
-    said = headline_of(summary["findings"], summary["status"], summary["simulated_signal"])
+    said = headline_of(
+        summary["findings"], summary["status"], summary["simulated_signal"], summary["alarms"]
+    )
     return FileSummary(
         result=said.kind,
         channel=recording.channel,
@@ -69,11 +71,14 @@ def _inspect_channel(
 
 
 def inspect_files(
-    sources: Sequence[tuple[Path, ReadOptions]], request: Request
+    sources: Sequence[tuple[Path, ReadOptions, float | None]], request: Request
 ) -> Iterator[tuple[Path, FileSummary | str]]:
     """Yield each file's summary, in order, or why it has none. Each has its own options."""
-    paths = [path for path, _ in sources]
-    jobs = [(path, replace(request, reading=reading)) for path, reading in sources]
+    paths = [path for path, _, _ in sources]
+    jobs = [
+        (path, replace(request, reading=reading, distance_m=distance_m))
+        for path, reading, distance_m in sources
+    ]
     if not paths:
         raise UserError("Found no recordings there. Name a file, or a folder that holds some.")
     for name in request.models:

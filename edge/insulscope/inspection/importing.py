@@ -26,7 +26,9 @@ def save_files(arguments: Namespace, request: Request) -> Iterator[tuple[Path, F
     sources = find_provenances(
         arguments.paths, request.reading, given, arguments.manifest, arguments.save
     )
-    outcomes = inspect_files([(source.path, source.options) for source in sources], request)
+    outcomes = inspect_files(
+        [(each.path, each.options, each.distance_m) for each in sources], request
+    )
     with Store(arguments.save, create=True) as store:
         for source, (path, outcome) in zip(sources, outcomes, strict=True):
             try:

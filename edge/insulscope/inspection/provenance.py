@@ -72,6 +72,8 @@ def find_provenances(
         if evidence in path.resolve().parents:
             continue
         cells = dict.fromkeys(_COLUMNS, "") | dict(given)
+        if listed.distance_m:
+            cells["distance"] = f"{listed.distance_m:g}"
         assets, columns = read(manifest or manifest_in(top.parent if path == top else top))
         if assets:
             row = _row_of(listed, assets)
@@ -84,6 +86,11 @@ def find_provenances(
     if not found:
         raise UserError(f"There are no recordings in {', '.join(map(str, paths))}.")
     return list(found.values())
+
+
+def parse_distance_m(text: str, where: str) -> float | None:
+    """Return a distance that a user typed, or None if there is none. `where` starts an error."""
+    return parse_quantity(text, "m", _FARTHEST_M, where)
 
 
 def _read_asset_manifest(
@@ -150,7 +157,7 @@ def _provenance(
         parse_asset(cells, where),
         time,
         is_time_trusted,
-        parse_quantity(cells["distance"], "m", _FARTHEST_M, f"{where}, distance"),
+        parse_distance_m(cells["distance"], f"{where}, distance"),
         cells["weather"].lower() or None,
         cells["device"],
         inferred,

@@ -1,10 +1,11 @@
 """The model card: how to run a model, what it was trained on, and how it scored."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from insulscope._util.decoding import decode
 from insulscope.frontends import FrontEnd, front_end_from_json
+from insulscope.models.trained_range import TrainedRange
 from insulscope.models.unfamiliar import UnfamiliarGate
 from insulscope.sensors import Sensor
 from insulscope.voting import Check
@@ -35,6 +36,8 @@ class TrainingData:
     conditions: dict[str, list[str]]
     # The first HASH_DIGITS of each training recording's fingerprint.
     training_hashes: list[str]
+    # For sound only.
+    trained_range: TrainedRange = field(default_factory=TrainedRange)
 
 
 @dataclass(frozen=True)

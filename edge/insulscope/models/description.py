@@ -58,6 +58,7 @@ def card_text(model: Model) -> str:
         ("Data", f"{data.dataset} ({origin})"),
         ("Trained on", _part_text(data.training)),
         *((f"  {name}", ", ".join(values)) for name, values in data.conditions.items()),
+        *([] if card.sensor is Sensor.LEAKAGE else [("Range", data.trained_range.text())]),
         ("Held out", _part_text(data.held_out)),
         ("Split", data.split),
         ("Settings", ", ".join(f"{name} {value}" for name, value in card.settings.items())),

@@ -1,6 +1,6 @@
 """A loaded model, and the same at work on one stream."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
@@ -14,10 +14,11 @@ from insulscope.models import container
 from insulscope.models.card import Card
 from insulscope.models.confidence import confident_votes
 from insulscope.models.runtime import Int8Network
-from insulscope.sensors import StreamFormat
-from insulscope.voting import Ballots, Check, Voter
-from insulscope.windows import Windows
-from insulscope_handheld.double_check import UNFAMILIAR
+from insulscope.models.trained_range import TOO_NOISY, noise_dbfs
+from insulscope.sensors import Sensor, StreamFormat
+from insulscope.voting import Ballots, Check, Voter, VoterFactory
+from insulscope.windows import SoundWindows, Windows
+from insulscope_handheld.double_check import UNFAMILIAR, UNSURE, label_of
 
 
 def output_columns(label_counts: Iterable[int]) -> list[slice]:
@@ -64,11 +65,20 @@ class Model:
             )
         return None
 
-    def voter(self, stream: StreamFormat) -> Voter:
+    def distance_objection(self, distance_m: float | None) -> str | None:
+        """Return why the model cannot give its normal label at that distance, or None if it can."""
+        is_sound = self.card.sensor is not Sensor.LEAKAGE
+        return self.card.data.trained_range.distance_objection(distance_m) if is_sound else None
+
+    def at(self, distance_m: float | None) -> VoterFactory:
+        """Return the model for a signal that was recorded at that distance, if that is known."""
+        return _ModelAtDistance(self, distance_m)
+
+    def voter(self, stream: StreamFormat, distance_m: float | None = None) -> Voter:
         """Return a voter with state of its own, or raise UserError if the stream does not suit."""
         if objection := self.objection(stream):
             raise UserError(objection)
-        return _ModelVoter(self.card.checks, self.card.front_end.extractor(stream), self.ballots)
+        return _ModelVoter(self, stream, self.card.front_end.extractor(stream), distance_m)
 
     def ballots(self, features: Floats) -> list[Ballots]:
         """Return each target's votes on the features of some windows."""
@@ -89,12 +99,52 @@ class Model:
             ballots.append(Ballots(votes, probabilities))
         return ballots
 
+    def withhold_out_of_range(
+        self, ballots: list[Ballots], noise_dbfs: Floats, distance_m: float | None
+    ) -> None:
+        """Make the normal votes unsure where the sound is out of range, so that none confirms."""
+        pairs = list(zip((check.normal for check in self.card.checks), ballots, strict=True))
+        if doubt := self.distance_objection(distance_m):
+            rows = list(range(len(noise_dbfs)))
+        else:
+            doubt = TOO_NOISY
+            # Where a target is sure of a fault, the loud sound is the fault's own.
+            rows = [
+                row
+                for row in self.card.data.trained_range.is_too_noisy(noise_dbfs)
+                .nonzero()[0]
+                .tolist()
+                if not any(n is not None and 0 <= each.votes[row] != n for n, each in pairs)
+            ]
+        for normal, each in pairs:
+            for row in rows:
+                if normal is not None and label_of(each.votes[row]) == normal:
+                    each.votes[row], each.doubt = UNSURE - normal, doubt
+
+
+@dataclass(frozen=True)
+class _ModelAtDistance:
+    model: Model
+    distance_m: float | None
+
+    def voter(self, stream: StreamFormat) -> Voter:
+        return self.model.voter(stream, self.distance_m)
+
 
 @dataclass(frozen=True)
 class _ModelVoter:
-    checks: tuple[Check, ...]
+    model: Model
+    stream: StreamFormat
     extract: Extractor
-    ballots: Callable[[Floats], list[Ballots]]
+    distance_m: float | None
+
+    @property
+    def checks(self) -> tuple[Check, ...]:
+        return self.model.card.checks
 
     def vote(self, windows: Windows) -> list[Ballots]:
-        return self.ballots(self.extract(windows))
+        ballots = self.model.ballots(self.extract(windows))
+        if isinstance(windows, SoundWindows):
+            noise = noise_dbfs(windows, self.stream)
+            self.model.withhold_out_of_range(ballots, noise, self.distance_m)
+        return ballots

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from itertools import tee
 from pathlib import Path
 
 from insulscope._util.spelling import did_you_mean
@@ -18,6 +19,7 @@ from insulscope.tables.columns import (
     refuse_misspellings,
     require_content,
 )
+from insulscope.tables.numbers import to_number
 
 _FILE_NAMES = ("manifest.csv", "manifest.tsv", "manifest.xlsx")
 _READING_COLUMNS = ("sensor", "rate", "channel", "unit", "scale")
@@ -127,6 +129,14 @@ class ListedRecording:
     top: Path
     options: ReadOptions
     row: ManifestRow | None = None
+    # From the probe to the insulator, if a manifest says.
+    distance_m: float | None = None
+
+
+def stated_distance_m(cells: Mapping[str, str]) -> float | None:
+    """Return the distance in a manifest's row, if it has one that is a number of metres."""
+    column = match_columns(list(cells), {"distance": ("distance m",)}).get("distance")
+    return to_number(cells[column].lower().removesuffix("m").strip(), ".,") if column else None
 
 
 def read_manifest(path: Path) -> Manifest:
@@ -170,14 +180,22 @@ def list_recordings(
                 continue
             # The named folder, then from the file's own up to one above it, as in DATASET/LABEL.
             depth = max(len(path.parts) - len(top.parts), 1) + 1
-            nearby = map(manifest_in, (top_folder, *resolved.parents[:depth]))
-            rows = _reading_rows(resolved, [named] if named else nearby)
+            nearby = [named] if named else map(manifest_in, (top_folder, *resolved.parents[:depth]))
+            for_reading, for_distance = tee(nearby)
+            rows = _reading_rows(resolved, for_reading)
             if not rows:
-                listed.append(ListedRecording(path, top, options))
+                own = [ListedRecording(path, top, options)]
             elif path == top:
-                listed += _with_options_first(path, rows, options)
+                own = _with_options_first(path, rows, options)
             else:
-                listed += [ListedRecording(path, top, row.options(options), row) for row in rows]
+                own = [ListedRecording(path, top, row.options(options), row) for row in rows]
+            rows = rows or [
+                row for each in for_distance if each for row in each.rows_by_file.get(resolved, [])
+            ]
+            for each in own:
+                described = [each.row] if each.row else rows
+                distances_m = filter(None, (stated_distance_m(row.cells) for row in described))
+                listed.append(replace(each, distance_m=max(distances_m, default=None)))
     return listed
 
 

@@ -16,9 +16,9 @@ from insulscope.service.held_alarm import HeldAlarm
 from insulscope.service.timed_windows import TimedWindows
 from insulscope.settings import Settings
 from insulscope.sources.base import Block, Event, Gap, Opened, Source, SourceFault
-from insulscope.store import Asset
+from insulscope.store import Asset, Place
 from insulscope.store.building import why_model_does_not_fit
-from insulscope.voting import Check
+from insulscope.voting import Check, doubts_of
 from insulscope.windows.windowing import Run
 from insulscope_handheld import protocol
 
@@ -39,6 +39,8 @@ class SensorChannel:
         # Why a model does not judge this signal or this asset, by the model's name.
         self.models_left_out: dict[str, str] = {}
         self._used: list[Model] = []
+        # Why each of those cannot give its normal label at the crew's distance.
+        self._objections: list[str | None] = []
         self._pipeline = Pipeline(source.stream, (), settings.mains_hz, settings.alarms)
         self._status = Status.OK
         self._logged = ""
@@ -58,12 +60,16 @@ class SensorChannel:
         """Whether the next window belongs to a timed measurement."""
         return self.take is not None and self._index < self._timed_windows
 
-    def restart(self, measurement: int, asset: Asset | None, *, timed: bool) -> None:
+    def restart(self, measurement: int, place: Place | None, *, timed: bool) -> None:
         """Begin a measurement that holds nothing heard earlier, but for this asset's alarm."""
         self._interrupt()
+        asset = place.asset if place else None
         if self._asset and asset and asset.name != self._asset.name:
             self.alarm = HeldAlarm()
         self._measurement, self._asset = measurement, asset
+        self._distance_m = place.distance_m if place else None
+        # Whether a model withheld its normal label in the latest window.
+        self.is_out_of_range = False
         self._index = self._lost_samples = 0
         self._interrupted = False
         # Set when the device changes under a measurement, which must then begin anew.
@@ -73,6 +79,10 @@ class SensorChannel:
         self.source.discard()
         self._prepare()
         self.take = self._new_take() if timed else None
+
+    def judges_alike_at(self, distance_m: float | None) -> bool:
+        """Tell whether the votes so far would have been the same at that distance."""
+        return [model.distance_objection(distance_m) for model in self._used] == self._objections
 
     @property
     def misses_steady_arcs(self) -> bool:
@@ -152,9 +162,13 @@ class SensorChannel:
         pairs = list(zip(self._models, reasons, strict=True))
         used = [model for model, reason in pairs if not reason]
         self.models_left_out = {model.name: reason for model, reason in pairs if reason}
-        if (used, stream) != (self._used, self._pipeline.stream):
-            self._used = used
-            self._pipeline = Pipeline(stream, used, self._settings.mains_hz, self._settings.alarms)
+        objections = [model.distance_objection(self._distance_m) for model in used]
+        if (used, objections, stream) != (self._used, self._objections, self._pipeline.stream):
+            self._used, self._objections = used, objections
+            placed = [model.at(self._distance_m) for model in used]
+            self._pipeline = Pipeline(
+                stream, placed, self._settings.mains_hz, self._settings.alarms
+            )
         self._pipeline.gap()
         is_leakage = self.sensor is Sensor.LEAKAGE
         table = self._settings.leakage if is_leakage else self._settings.sound
@@ -184,6 +198,10 @@ class SensorChannel:
         self._interrupted = False
         if self.observer:
             self.observer(run)
+        doubts = doubts_of(self._pipeline.checks, decisions.ballots)
+        self.is_out_of_range = bool(doubts)
+        if self.take and self.measuring:
+            self.take.doubts.update(doubts)
         measurable = run.status in (Status.OK, Status.CLIPPED)
         readings = self._pipeline.meter.per_window(run) if measurable else {}
         messages: list[protocol.Record] = []

@@ -65,6 +65,9 @@ class Session:
         else:
             if isinstance(message, protocol.Conditions):
                 self.route_position.set_conditions(message.distance_m, message.weather)
+                alike = all(each.judges_alike_at(message.distance_m) for each in self._channels)
+                if self.mode in ("live", "timed") and not alike:
+                    self._begin("live")
             elif isinstance(message, protocol.Tune):
                 self._tune(message.centre_khz)
             self._send_state(with_setup=isinstance(message, protocol.AskSetup))
@@ -128,7 +131,7 @@ class Session:
         self._check.cancel()
         place = self.route_position.place
         for channel in self._channels:
-            channel.restart(self.number, place.asset if place else None, timed=mode == "timed")
+            channel.restart(self.number, place, timed=mode == "timed")
         before = self._setup
         self._setup, self._setup_frames = protocol.announce([c.setup for c in self._channels])
         self._send_state(with_setup=self._setup != before)
@@ -198,6 +201,7 @@ class Session:
             f"arcs need {STEADY_ARC_RATE_HZ} Hz": any(
                 each.misses_steady_arcs for each in self._channels
             ),
+            "too far or noisy for the model": any(each.is_out_of_range for each in self._channels),
         }
         warning = self._warnings.text([words for words, holds in standing.items() if holds])
         state = partial(

@@ -14,7 +14,7 @@ from insulscope.sensors import StreamFormat
 from insulscope.store import Reading
 from insulscope.store.building import build_reading
 from insulscope.summary import summarise
-from insulscope.voting import Check, Finding
+from insulscope.voting import Check, Finding, with_doubt
 from insulscope_handheld.protocol import Result
 from insulscope_handheld.vocabulary import CURRENT
 
@@ -35,6 +35,8 @@ class TimedWindows:
     # The window of the alarm that the Pi holds, and whether it came before this measurement.
     alarm_samples: Floats | None = None
     is_alarm_earlier: bool = False
+    # Why checks withheld their normal label, by their names.
+    doubts: dict[str, str] = field(default_factory=dict)
 
     def fits(self, result: Result) -> bool:
         """Tell whether the handheld's result can be about these windows."""
@@ -82,7 +84,9 @@ class TimedWindows:
         if check.name == CURRENT and verdict == PRESENT:
             # The window that raised the alarm may lie outside the measurement.
             votes[PRESENT] = max(votes[PRESENT], 1)
-        return check.finding(verdict, result.likely[place], votes)
+        return with_doubt(
+            check.finding(verdict, result.likely[place], votes), self.doubts.get(check.name)
+        )
 
     def _outside_alarm(self, result: Result) -> Floats | None:
         covered = (self.windows[n][0] for n in _covered(result) if n in self.windows)

@@ -7,7 +7,7 @@ from typing import TypedDict
 from insulscope._util.arrays import Floats
 from insulscope.pipeline import Decisions, Pipeline
 from insulscope.sensors import Sensor, Status
-from insulscope.voting import Finding
+from insulscope.voting import Finding, doubts_of, with_doubt
 from insulscope_handheld.withholding import conclusion, measurement_status
 
 
@@ -63,7 +63,10 @@ def summarise(
         simulated_signal=stream.simulated,
         measurements=pipeline.meter.totals(),
         findings={
-            check.name: check.finding(*conclusion(double_check, status), votes)
+            check.name: with_doubt(
+                check.finding(*conclusion(double_check, status), votes),
+                tally.doubts.get(check.name),
+            )
             for check, double_check, votes in zip(
                 pipeline.checks, tally.double_checks, tally.votes, strict=True
             )
@@ -82,6 +85,7 @@ class _Tally:
         self._pipeline = pipeline
         self.double_checks = [check.double_check() for check in pipeline.checks]
         self.votes: list[Counter[int]] = [Counter() for _ in pipeline.checks]
+        self.doubts: dict[str, str] = {}
         self.windows: Counter[Status] = Counter()
         self._mains_hz: Counter[float | None] = Counter()
         self.alarms: set[str] = set()
@@ -93,6 +97,7 @@ class _Tally:
             for excess in filter(None, decisions.excesses):
                 self.alarms.update(excess.alarms)
             self.windows[decisions.run.status] += len(decisions.mains_hz)
+            self.doubts |= doubts_of(self._pipeline.checks, decisions.ballots)
             for double_check, votes, ballots in zip(
                 self.double_checks, self.votes, decisions.ballots, strict=True
             ):

@@ -64,5 +64,7 @@ def _answer(finding: Finding) -> str:
     votes = ", ".join(f"{label} {count}" for label, count in finding["votes"].items() if count)
     guess = "" if finding["likely"] == finding["verdict"] else f", likely {finding['likely']}"
     mark = " [simulated model]" if finding.get("simulated") else ""
+    if why := finding.get("cannot_judge"):
+        return f"cannot judge: {why}{mark}"
     note = f"; {finding['note']}" if "note" in finding else ""
     return f"{finding['verdict']}{guess} (votes: {votes}){mark}{note}"

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from insulscope.errors import UserError
 from insulscope.recordings import ReadOptions
+from insulscope.recordings.manifests import stated_distance_m
 from insulscope.sensors import Sensor, StreamFormat
 from insulscope_host.datasets.names import plain, suggestion
 
@@ -27,6 +28,11 @@ class Entry:
     samples: int
     # A hash of the samples, which a new name, header or lossless format does not change.
     fingerprint: str
+
+    @property
+    def distance_m(self) -> float | None:
+        """The distance from the probe to the insulator, if the manifest gives it."""
+        return stated_distance_m(self.columns)
 
     def value(self, column: str) -> str:
         """Return its cell in a column, which may also be `specimen` or `file`."""

@@ -188,7 +188,7 @@ class _RecordingPipeline(Pipeline):
     """Keeps the ballots that `summarise` only counts."""
 
     def __init__(self, entry: Entry, model: Model) -> None:
-        super().__init__(entry.stream, [model])
+        super().__init__(entry.stream, [model.at(entry.distance_m)])
         self.ballots: list[list[Ballots]] = []
 
     def push(self, block: Floats) -> list[Decisions]:

@@ -19,6 +19,8 @@ from insulscope._util.arrays import Flags
 from insulscope.frontends import FrontEnd
 from insulscope.models import Model
 from insulscope.models.description import seconds_per_window
+from insulscope.sensors import Sensor
+from insulscope.voting import Ballots
 from insulscope_handheld.double_check import NO_VOTE
 from insulscope_host.architectures.base import Architecture
 from insulscope_host.datasets import Dataset, Target
@@ -109,6 +111,7 @@ class TrialRunner:
                 each.specimen,
                 each.stream,
                 each.options,
+                each.distance_m,
                 [each.value(t.name) for t in trial.targets],
             )
             for each in self.dataset.entries
@@ -126,10 +129,8 @@ class TrialRunner:
         trained = train_model(
             trial.architecture, features, trial.targets, *rows, "compare", strict=False
         )
-        model, values = Model(trained.content), features.values[tested]
-        starts = range(0, len(values), _BATCH_WINDOWS)
-        batches = [model.ballots(values[start : start + _BATCH_WINDOWS]) for start in starts]
-        by_target = list(zip(*batches, strict=True))
+        model = Model(trained.content)
+        by_target = list(zip(*_ballots(model, features, tested), strict=True))
         scores = trained.card.scores.values()
         return TrialResult(
             recording=features.recording[tested].tolist(),
@@ -153,6 +154,19 @@ class TrialRunner:
         if front_end not in self._features:
             self._features[front_end] = compute_features(self.dataset, architecture)
         return self._features[front_end]
+
+
+def _ballots(model: Model, features: FeatureSet, tested: Flags) -> Iterator[list[Ballots]]:
+    """Yield the votes on the tested rows, in order, as the pipeline would give them."""
+    for index in np.unique(features.recording[tested]):
+        first, end = np.searchsorted(features.recording, [index, index + 1])
+        own = np.flatnonzero(tested[first:end])
+        for rows in np.split(own, range(_BATCH_WINDOWS, len(own), _BATCH_WINDOWS)):
+            ballots = model.ballots(features.values[first + rows])
+            if features.dataset.sensor is not Sensor.LEAKAGE:
+                noise_dbfs, entry = features.noises_dbfs[index], features.dataset.entries[index]
+                model.withhold_out_of_range(ballots, noise_dbfs[rows], entry.distance_m)
+            yield ballots
 
 
 def _rows(trial: Trial, features: FeatureSet) -> tuple[Flags, Flags]:

@@ -1,15 +1,19 @@
-"""Fits the gate that rejects windows far from the training data."""
+"""Fits the gate that rejects windows far from the training data, and the trained range."""
 
 import math
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from sklearn.decomposition import FactorAnalysis
 
-from insulscope._util.arrays import Floats
+from insulscope._util.arrays import Floats, Ints
+from insulscope.models.trained_range import TrainedRange
 from insulscope.models.unfamiliar import UnfamiliarGate
 from insulscope.sensors import Sensor
+from insulscope_host.datasets import Target
+from insulscope_host.training.features import FeatureSet
 
 _FACTORS = 8
 _MOST_ROWS = 8000
@@ -53,6 +57,25 @@ def fit_gate(
         return gate
     limit = max(_upper_quantile(_HELD_OUT_SHARE, negative_probabilities), _LEAST_NEGATIVE_LIMIT)
     return replace(gate, stranger_limit=limit)
+
+
+def fit_range(features: FeatureSet, targets: Sequence[Target], trained: Ints) -> TrainedRange:
+    """Return the distances and the loudest background of the recordings with those indices."""
+    dataset = features.dataset
+    if dataset.sensor is Sensor.LEAKAGE:
+        return TrainedRange()
+    distances_m = [each for index in trained if (each := dataset.entries[index].distance_m)]
+    # Loud discharge would pass for background, so only normal insulators count, if there are any.
+    is_normal = np.ones(len(dataset.entries), bool)
+    for target in targets:
+        if target.normal is not None:
+            is_normal &= target.truth(dataset) == target.normal
+    quiet = trained[is_normal[trained]] if is_normal[trained].any() else trained
+    noises = (np.median(features.noises_dbfs[index], axis=0).tolist() for index in quiet)
+    return TrainedRange(
+        (min(distances_m), max(distances_m)) if distances_m else None,
+        [round(max(band), 1) for band in zip(*noises, strict=False)],
+    )
 
 
 def _upper_quantile(share: float, values: Floats) -> float:

@@ -13,8 +13,10 @@ import numpy as np
 from insulscope._util.arrays import Floats, Ints
 from insulscope.errors import UserError
 from insulscope.frontends import FrontEnd
+from insulscope.models.trained_range import noise_dbfs
 from insulscope.recordings import open_recording
 from insulscope.sensors import Sensor
+from insulscope.windows import SoundWindows
 from insulscope.windows.windowing import Windower, batch_samples
 from insulscope_handheld.withholding import measurement_status
 from insulscope_host.datasets import Dataset, Entry
@@ -50,6 +52,8 @@ class FeatureSet(Rows):
     front_end: FrontEnd
     # The status of each entry as a whole.
     statuses: list[str]
+    # For sound, each entry's (window, band) background, in its valid windows.
+    noises_dbfs: list[Floats]
     augmented: Rows
     negatives: Rows
 
@@ -74,9 +78,10 @@ def compute_features(dataset: Dataset, architecture: Architecture) -> FeatureSet
     effort = 1 + _EFFORT_OF_A_COPY * copies
     results = for_each_entry(dataset, "features", _entry_rows, front_end, copies, effort=effort)
     stores = [_RowFile(front_end.feature_shape) for _ in range(3)]
-    statuses = []
-    for index, (_, (status, kinds)) in enumerate(results):
+    statuses, noises_dbfs = [], []
+    for index, (_, (status, noise, kinds)) in enumerate(results):
         statuses.append(status)
+        noises_dbfs.append(noise)
         for store, pieces in zip(stores, kinds, strict=True):
             store.add(index, pieces)
     plain, augmented, negatives = (store.finish() for store in stores)
@@ -87,6 +92,7 @@ def compute_features(dataset: Dataset, architecture: Architecture) -> FeatureSet
         dataset,
         front_end,
         statuses,
+        noises_dbfs,
         augmented,
         negatives,
     )
@@ -96,8 +102,10 @@ def compute_features(dataset: Dataset, architecture: Architecture) -> FeatureSet
 _Piece = tuple[Floats, int]
 
 
-def _entry_rows(entry: Entry, front_end: FrontEnd, copies: float) -> tuple[str, list[list[_Piece]]]:
-    """Return a recording's status, and its plain, augmented and negative pieces."""
+def _entry_rows(
+    entry: Entry, front_end: FrontEnd, copies: float
+) -> tuple[str, Floats, list[list[_Piece]]]:
+    """Return a recording's status, its background, and its plain, augmented and negative pieces."""
     plain: list[_Piece] = []
     augmented: list[_Piece] = []
     negatives: list[_Piece] = []
@@ -118,6 +126,7 @@ def _entry_rows(entry: Entry, front_end: FrontEnd, copies: float) -> tuple[str, 
                     start = min(excerpt.first_window, len(samples) - len(run.samples))
                     yield excerpt.is_negative, (extract_excerpt(run.windows), first + start)
 
+    noises: list[Floats] = []
     first, windows = 0, Counter[str]()
     for block in open_recording(entry.path, entry.options).blocks(batch_samples(entry.stream)):
         for run in windower.push(block):
@@ -125,9 +134,12 @@ def _entry_rows(entry: Entry, front_end: FrontEnd, copies: float) -> tuple[str, 
                 plain.append((extract(run.windows), first))
                 for is_negative, piece in excerpt_pieces(run.samples, first) if copies else ():
                     (negatives if is_negative else augmented).append(piece)
+            if isinstance(run.windows, SoundWindows):
+                noises.append(noise_dbfs(run.windows, entry.stream))
             first += len(run.samples)
             windows[run.status] += len(run.samples)
-    return measurement_status(windows), [plain, augmented, negatives]
+    noise = np.concatenate(noises) if noises else np.empty((0, 0), np.float32)
+    return measurement_status(windows), noise, [plain, augmented, negatives]
 
 
 class _RowFile:

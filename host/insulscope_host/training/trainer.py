@@ -19,7 +19,7 @@ from insulscope_host.architectures.base import Architecture, Examples
 from insulscope_host.datasets import Dataset, Target
 from insulscope_host.datasets.cautions import cautions
 from insulscope_host.training.counts import Count, Stretch, choose_count, fixed_count
-from insulscope_host.training.familiarity import fit_gate
+from insulscope_host.training.familiarity import fit_gate, fit_range
 from insulscope_host.training.features import FeatureSet
 from insulscope_quantize.export import with_card
 from insulscope_quantize.framework import keras
@@ -98,7 +98,7 @@ def train_model(
             count.confirmed_wrong,
             count.reason,
         )
-    origin = _origin(features, training, held_out, split)
+    origin = _origin(features, targets, training, held_out, split)
     card = Card(
         architecture=architecture.name,
         front_end=front_end,
@@ -178,7 +178,9 @@ def _count(
     return fixed_count(stretches, labels, least, "set by the architecture")
 
 
-def _origin(features: FeatureSet, training: Flags, held_out: Flags, split: str) -> TrainingData:
+def _origin(
+    features: FeatureSet, targets: Sequence[Target], training: Flags, held_out: Flags, split: str
+) -> TrainingData:
     def part(rows: Flags) -> tuple[Dataset, PartSize]:
         subset = features.dataset.subset(np.unique(features.recording[rows]).tolist())
         return subset, PartSize(len(set(subset.specimens)), len(subset.entries), int(rows.sum()))
@@ -196,6 +198,7 @@ def _origin(features: FeatureSet, training: Flags, held_out: Flags, split: str) 
             if name in seen.columns
         },
         training_hashes=sorted(entry.fingerprint[:HASH_DIGITS] for entry in seen.entries),
+        trained_range=fit_range(features, targets, np.unique(features.recording[training])),
     )
 
 

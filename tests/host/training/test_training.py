@@ -90,6 +90,9 @@ def test_the_card_tells_how_the_model_was_made(lab):
     assert score.int8_accuracy >= score.float_accuracy - 0.005
     assert len(card.data.training_hashes) == card.data.training.recordings
     assert any("each file counts as one" in caution for caution in card.cautions)
+    # The quiet clips are near -65 dBFS a band, and the discharges far louder.
+    assert card.data.trained_range.distance_m is None
+    assert -70 < max(card.data.trained_range.noise_dbfs) < -60
     assert len(lab[0].content) < 50_000
     assert operators_not_int8(schema.ModelT.InitFromPackedBuf(lab[0].content)) == []
 

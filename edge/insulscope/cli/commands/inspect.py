@@ -32,13 +32,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_mains(parser)
     options.add_reading(parser)
     options.add_limits(parser)
+    parser.add_argument(
+        "--distance",
+        metavar="METRES",
+        help="from the probe to the insulator; a model clears nothing beyond its range",
+    )
     saving = parser.add_argument_group(
         "saving", "An asset or date that nothing states is taken from the file, and printed."
     )
     saving.add_argument("--save", type=Path, metavar="DIR", help="keep them in this data folder")
     saving.add_argument("--asset", metavar="NAME", help="the insulator that they are all of")
     saving.add_argument("--date", metavar="YYYY-MM-DD", help="when they were made")
-    saving.add_argument("--distance", metavar="METRES", help="from the probe to the insulator")
     saving.add_argument("--weather", metavar="WORD", help=", ".join(WEATHERS))
     saving.add_argument("--replace", action="store_true", help="correct what was saved before")
 
@@ -60,11 +64,18 @@ def run(arguments: argparse.Namespace) -> int:
 
         outcomes = save_files(arguments, request)
     else:
-        for name in ("asset", "date", "distance", "weather", "replace"):
+        for name in ("asset", "date", "weather", "replace"):
             if getattr(arguments, name):
                 raise UserError(f"--{name} is for saving. Add --save DIR, or leave it out.")
         listed = list_recordings(arguments.paths, request.reading, arguments.manifest)
-        sources = dict.fromkeys((each.path, each.options) for each in listed)
+        given_m = None
+        if arguments.distance:
+            from insulscope.inspection.provenance import parse_distance_m
+
+            given_m = parse_distance_m(arguments.distance, "--distance")
+        sources = dict.fromkeys(
+            (each.path, each.options, each.distance_m or given_m) for each in listed
+        )
         outcomes = inspect_files(list(sources), request)
     failed = False
     for path, outcome in outcomes:
