@@ -1,6 +1,7 @@
 """A leakage current cycle by cycle: its peaks, its noise, its spikes and its bursts."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -13,9 +14,11 @@ SEGMENT_S = 0.02
 # Anything shorter is interference, unless it comes in this many segments in a row.
 _SPIKE_S, _DENSE_SEGMENTS = 0.0003, 8
 _SPIKE_SHARE = 0.2
+# A spike that raises a peak by less makes no burst.
+_SPIKED_RATIO = 1.4
 # Heating cannot change a current by half within five cycles.
 _BURST_RATIO = 1.5
-_NEAR_CYCLES = np.outer([-1, 1], np.arange(1, 6))[:, :, None]
+_NEAR_CYCLES = 5
 # One raised cycle may be interference.
 _LEAST_CYCLES = 2
 _THINNED_SAMPLES = 1000
@@ -57,7 +60,7 @@ def has_spikes(size_ma: Floats, starts: Ints, peaks_ma: Floats, rate_hz: float) 
     """Tell whether any cycle's peak is too brief to be the wave's."""
     lag = _spike_samples(rate_hz)
     lasting_ma = np.maximum.reduceat(np.minimum(size_ma[lag:], size_ma[:-lag]), starts)
-    return bool((peaks_ma > (1 + _SPIKE_SHARE) * lasting_ma).any())
+    return bool(np.count_nonzero(peaks_ma > _SPIKED_RATIO * lasting_ma))
 
 
 def without_spikes(current_ma: Floats, rate_hz: float) -> Floats:
@@ -96,14 +99,21 @@ def has_burst(peaks_ma: Floats, new_cycles: int, least_ma: float) -> bool:
     """
     if peaks_ma.item(peaks_ma.argmax()) <= _BURST_RATIO * peaks_ma.item(peaks_ma.argmin()):
         return False
-    cycles = np.arange(len(peaks_ma))
-    # (earlier or later, cycle): the lowest peak that is near.
-    base_ma = peaks_ma.take(_NEAR_CYCLES + cycles, mode="clip").min(axis=1)
-    raised = peaks_ma > np.maximum(_BURST_RATIO * base_ma, base_ma + least_ma)
-    rises, drops = np.flatnonzero(raised[0]), np.flatnonzero(raised[1])
+    count = len(peaks_ma)
+    # The lowest of each five peaks in a row, from five before the first to five after the last.
+    base_ma = np.minimum.reduce(peaks_ma[_near_cycles(count)])
+    least_peak_ma = np.maximum(_BURST_RATIO * base_ma, base_ma + least_ma)
+    (rises,) = (peaks_ma > least_peak_ma[:count]).nonzero()
+    (drops,) = (peaks_ma > least_peak_ma[-count:]).nonzero()
     if min(len(rises), len(drops)) < _LEAST_CYCLES:
         return False
     return bool(max(rises[-1], drops[-1] + 1) >= len(peaks_ma) - new_cycles)
+
+
+@lru_cache(maxsize=32)
+def _near_cycles(count: int) -> Ints:
+    places = np.arange(_NEAR_CYCLES)[:, None] + np.arange(-_NEAR_CYCLES, count + 1)
+    return places.clip(0, count - 1)
 
 
 def _spike_samples(rate_hz: float) -> int:

@@ -99,13 +99,13 @@ def harmonic_power(current: Floats, rate_hz: float, mains_hz: float) -> Doubles:
     hop = (len(current) - length) // max(count - 1, 1)
     stride = current.strides[0]
     frames = as_strided(current, (count, length), (hop * stride, stride), writeable=False)
-    centres = np.rint(_ORDERS * (mains_hz * length / rate_hz)).astype(np.intp)
-    centres = centres[centres <= length // 2 - _LINE_BINS[-1]]
+    bins = _harmonic_bins(round(mains_hz * length / rate_hz, 3), length)
     spectra = np.fft.rfft(frames * _taper(length), norm="forward")
-    # (harmonic, the real and imaginary parts of its bins in every frame)
-    lines = spectra.T[centres[:, None] + _LINE_BINS].reshape(len(centres), -1).view(np.float32)
+    lines = spectra.take(bins.ravel(), axis=1).view(np.float32)
+    lines *= lines
     harmonics = np.full(HIGHEST_HARMONIC, np.nan)
-    harmonics[: len(centres)] = np.einsum("ij,ij->i", lines, lines) / len(frames)
+    # The mean over the frames, then the sum of the real and imaginary parts of a line's bins.
+    harmonics[: len(bins)] = np.add.reduce(_averaging(count).dot(lines).reshape(len(bins), -1), 1)
     return harmonics
 
 
@@ -114,6 +114,14 @@ def _coarse(current: Floats, rate_hz: float) -> tuple[Floats, int]:
     step = max(int(rate_hz // _SEARCH_RATE_HZ), 1)
     blocks = current[: len(current) // step * step].reshape(-1, step)
     return blocks.dot(_averaging(step)), step
+
+
+@lru_cache(maxsize=64)
+def _harmonic_bins(mains_bin: float, length: int) -> Ints:
+    """Return the (harmonic, bin) places of the lines that a frame's spectrum holds whole."""
+    centres = np.rint(_ORDERS * mains_bin).astype(np.intp)
+    bins: Ints = centres[centres <= length // 2 - _LINE_BINS[-1], None] + _LINE_BINS
+    return bins
 
 
 @lru_cache(maxsize=8)

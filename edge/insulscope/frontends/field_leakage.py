@@ -68,7 +68,9 @@ class FieldLeakage(FieldFrontEnd):
             rms_ma, currents = [], np.empty((len(windows.samples), length), np.float32)
             # One window at a time stays in the cache, and each has the scale that suits it.
             for window, current in zip(windows.samples, currents, strict=True):
-                full_scale_ma = _HEADROOM * float(max(window.max(), -window.min(), 1e-9))
+                full_scale_ma = _HEADROOM * max(
+                    window.item(window.argmax()), -window.item(window.argmin()), 1e-9
+                )
                 counts = to_q15(window[None], full_scale_ma)
                 current[:] = resampler.push(counts, continues=False)
                 rms_counts = math.sqrt(float(current @ current) / length + 1)

@@ -168,7 +168,7 @@ def _find_dead(current: Current, stream: StreamFormat, cut: _Cycles, least_ac_ma
     if mains:
         rms_ma, share = fundamental_by_cycle(samples, stream.rate_hz, mains.hz, starts)
         is_dead = rms_ma < least_ac_ma
-        if (is_noise := share < _MAINS_SHARE).any():
+        if np.count_nonzero(is_noise := share < _MAINS_SHARE):
             high_ma = max(float(np.sort(rms_ma)[-least:][0]), mains.rms_ma)
             is_dead |= is_noise & (rms_ma < _FALLEN_SHARE * high_ma)
     if np.count_nonzero(is_dead) < least:
