@@ -1,75 +1,81 @@
-"""What the discharge detector finds and what it mistakes, on real and on synthetic sound."""
+"""What the sound detectors find and what they mistake, on real and on synthetic sound."""
 
 from collections.abc import Iterator
-from unittest import mock
 
 import numpy as np
+import soundfile
 
 from benchmarks.measure import SHARED_DATA, Figure
-from insulscope.detectors import discharge
-from insulscope.inspection.batch import Request, inspect_file
-from insulscope.recordings import ReadOptions
-from tests.detectors.sounds import buzz, clicks, hiss, judge
+from insulscope.detectors.sound.discharge import FALSE_ALARM_IN_FIVE_SECONDS
+from insulscope.pipeline import Pipeline
+from insulscope.sensors import Sensor, StreamFormat
+from insulscope.summary import summarise
+from tests.detectors.sounds import clicks, hiss, judge, verdicts
 
 MINUTES = 10
+MEASUREMENTS = 4000
+_FOUND = ("present", "intermittent")
 
 
 def figures() -> Iterator[Figure]:
     if SHARED_DATA.is_dir():
-        yield from _real()
+        yield from _laboratory()
+        yield _clipped_guns()
     rng = np.random.default_rng(0)
-    noises = {
-        "white noise": lambda minute: hiss(60, seed=minute),
-        "erratic sparking, 100 a second": lambda _: clicks(
-            rng.uniform(0, 60, 6000), 60, ring_s=4e-4
+    for name, sensor, rate_hz, make in (
+        ("white noise", Sensor.ULTRASOUND, 96_000, lambda minute: hiss(60, seed=minute)),
+        ("white noise", Sensor.HETERODYNE, 44_100, lambda minute: hiss(60, 0.002, 44_100, minute)),
+        (
+            "erratic sparking, 100 a second",
+            Sensor.ULTRASOUND,
+            96_000,
+            lambda _: clicks(rng.uniform(0, 60, 6000), 60, ring_s=4e-4),
         ),
-    }
-    for name, make in noises.items():
-        found = [judge(make(minute))["findings"]["discharge"] for minute in range(MINUTES)]
-        present = sum(finding["votes"]["present"] for finding in found)
-        share = present / sum(sum(finding["votes"].values()) for finding in found)
-        confirmed = sum(finding["verdict"] != "absent" for finding in found)
+    ):
+        minutes = (make(minute).astype(np.float32) for minute in range(MINUTES))
+        found = verdicts(summarise(Pipeline(StreamFormat(sensor, rate_hz)), minutes))
         yield Figure(
-            f"False votes on {MINUTES} minutes of {name} (synthetic)",
-            f"{share:.2%}; confirmed in {confirmed} of the minutes",
-            target=f"under {discharge.FALSE_ALARM_PER_LOOK_BACK:.0%}",
-            met=share < discharge.FALSE_ALARM_PER_LOOK_BACK,
+            f"{MINUTES} minutes of {name}, as {sensor} (synthetic)",
+            f"discharge {found['discharge']}, activity {found['activity']}",
+            target="discharge absent",
+            met=found["discharge"] == "absent",
         )
-    with mock.patch.object(discharge, "_LEAST_DEPTH_SQUARED", 0):
-        without_depth_db = _faintest_db()
+    noises = (hiss(5, 0.002, 8000, seed) for seed in range(MEASUREMENTS))
+    false = sum(verdicts(judge(noise, 8000))["discharge"] in _FOUND for noise in noises)
     yield Figure(
-        "Faintest bursts confirmed, against the hiss (synthetic)",
-        f"{_faintest_db():+.1f} dB",
-        f"{without_depth_db:+.1f} dB with no least depth",
+        "False alarms in 5 s of white noise (synthetic)",
+        f"{false} of {MEASUREMENTS}",
+        f"{FALSE_ALARM_IN_FIVE_SECONDS * MEASUREMENTS:g} by the stated chance",
     )
 
 
-def _real() -> Iterator[Figure]:
-    right: dict[str, list[bool]] = {"present": [], "absent": []}
-    for clip in sorted((SHARED_DATA / "discharge-sound").glob("*/*.wav")):
-        truth = "absent" if clip.parent.name == "none" else "present"
-        summary = inspect_file(clip, Request(ReadOptions()))
-        right[truth].append(summary["findings"]["discharge"]["likely"] == truth)
-    for truth, clips in right.items():
+def _laboratory() -> Iterator[Figure]:
+    for folder in sorted((SHARED_DATA / "discharge-sound").glob("*/")):
+        found = [judge(*soundfile.read(clip))["findings"] for clip in sorted(folder.glob("*.wav"))]
+        truth = "absent" if folder.name == "none" else "present"
+        right = sum(each["discharge"]["likely"] == truth for each in found)
         yield Figure(
-            f"Real laboratory clips with discharge {truth}, `likely` right",
-            f"{sum(clips)} of {len(clips)}",
+            f"Real laboratory clips of {folder.name}, `likely` right",
+            f"{right} of {len(found)}",
             target="95%",
-            met=sum(clips) >= 0.95 * len(clips),
+            met=right >= 0.95 * len(found),
         )
-    outdoor = sorted((SHARED_DATA / "outdoor-ultrasound").glob("*.wav"))
-    found = [
-        inspect_file(path, Request(ReadOptions()))["findings"]["discharge"] for path in outdoor
-    ]
-    votes = [sum(each["votes"][label] for each in found) for label in ("present", "absent")]
-    yield Figure("Real bats and crickets, votes for discharge", f"{votes[0]} of {sum(votes)}")
+        if truth == "absent":
+            active = sum(each["activity"]["likely"] == "present" for each in found)
+            what = "The same, with `activity` likely"
+            yield Figure(what, f"{active} of {len(found)}", target="at most 2", met=active <= 2)
 
 
-def _faintest_db() -> float:
-    """Return the lowest level of bursts, in steps of 0.5 dB, that is still confirmed as steady."""
-    level_db = 3.0
-    while True:
-        sound = buzz(120, 5, rms=0.002 * 10 ** ((level_db - 0.5) / 20))
-        if judge(sound)["findings"]["discharge"]["verdict"] != "present":
-            return level_db
-        level_db -= 0.5
+def _clipped_guns() -> Figure:
+    found = []
+    for path in sorted((SHARED_DATA / "gun-sound").glob("[act]*/*.flac")):
+        samples, rate_hz = soundfile.read(path)
+        gain = 1
+        while True:
+            summary = judge(np.clip(gain * samples, -1, 1), rate_hz)
+            if summary["measurements"]["level_dbfs"] is None or gain > 10_000:
+                break
+            gain *= 2
+        found.append(verdicts(summary)["discharge"] in _FOUND)
+    what = "Real guns' discharge found, with the gain doubled until every window clips"
+    return Figure(what, f"{sum(found)} of {len(found)}", target="all", met=all(found))

@@ -7,7 +7,7 @@ from insulscope._util.arrays import Floats
 from insulscope.detectors.current import Excess
 from insulscope.detectors.leakage import LeakageDetectors
 from insulscope.detectors.sound import SoundDetectors
-from insulscope.dsp.envelopes import wide_band_pooling
+from insulscope.detectors.sound.discharge import Evidence
 from insulscope.dsp.mains import supply_hz
 from insulscope.sensors import CurrentLimits, Sensor, StreamFormat
 from insulscope.voting import Ballots, Check, Voter, VoterFactory
@@ -28,6 +28,8 @@ class Decisions:
     mains_hz: Sequence[float | None]
     # For each window: how it passed the site's limits, if it did.
     excesses: Sequence[Excess | None]
+    # For each window of sound: what the search for discharge has found so far.
+    evidence: Sequence[Evidence] = ()
 
 
 class Pipeline:
@@ -49,8 +51,7 @@ class Pipeline:
             self._detectors = LeakageDetectors(stream, limits or CurrentLimits())
             self.meter = LeakageMeter(stream)
         else:
-            wide_bands = len(wide_band_pooling(stream.sensor, stream.rate_hz))
-            self._detectors, self.meter = SoundDetectors(wide_bands, mains_hz), SoundMeter(stream)
+            self._detectors, self.meter = SoundDetectors(stream, mains_hz), SoundMeter(stream)
         self._models: list[Voter] = [model.voter(stream) for model in models]
         # The detectors' checks come first, then each model's, in order.
         self.checks = _named_apart(
@@ -64,8 +65,7 @@ class Pipeline:
     def gap(self) -> None:
         """Note that samples were lost, so that no window or look-back spans the gap."""
         self._windower.gap()
-        if isinstance(self._detectors, LeakageDetectors):
-            self._detectors.gap()
+        self._detectors.gap()
 
     def finish(self) -> list[Decisions]:
         """End the stream. Models need whole windows, but detectors can judge a last short one."""
@@ -84,7 +84,8 @@ class Pipeline:
         if isinstance(self._detectors, LeakageDetectors):
             mains_hz = [supply_hz(each.mains.hz) if each.mains else None for each in run.currents]
             return Decisions(run, ballots, mains_hz if windows else none, self._detectors.excesses)
-        return Decisions(run, ballots, self._detectors.mains_hz if windows else none, none)
+        evidence = self._detectors.evidence
+        return Decisions(run, ballots, [each.mains_hz for each in evidence], none, evidence)
 
 
 def _named_apart(checks: list[Check]) -> tuple[Check, ...]:

@@ -219,7 +219,8 @@ class Handheld:
         if key == "b" and self.phase != phases.LIVE:
             self._command("live")
         elif self.phase == phases.MEASURING:
-            return
+            for channel in self.link.channels if key == "a" else ():
+                channel.stop_early()
         elif key == "b" and self.link.alarm():
             self._command(protocol.DISMISS)
         elif key in _MOVES:

@@ -19,7 +19,7 @@ from insulscope_handheld.protocol import (
     Window,
 )
 from insulscope_handheld.ticks import since
-from insulscope_handheld.vocabulary import CLIPPED, LEAKAGE, OK
+from insulscope_handheld.vocabulary import CLIPPED, LEAKAGE, OK, TOO_SHORT
 from insulscope_handheld.withholding import conclusion, invalid_vote, measurement_status, withheld
 
 TYPE_CHECKING = False
@@ -121,6 +121,9 @@ class Channel:
         self.held_index = 0
         self.rms_ma: float | None = None
         self.square_sum = 0.0
+        # The faintest discharge that would have been found: now, or in a whole timed measurement.
+        self.floor_db: float | None = None
+        self.stopped_early = False
         if self.alarm:
             self.hold(self.alarm)
 
@@ -196,6 +199,12 @@ class Channel:
             self.last_fault = fault.cause
             self._invalid(fault.cause)
 
+    def stop_early(self) -> None:
+        """End a timed measurement now. What it found stands, but it clears nothing."""
+        if not self.result:
+            self.stopped_early = True
+            self._freeze()
+
     def tick(self, now_ms: int) -> None:
         """Notice a stream that has stopped."""
         if self.result:
@@ -250,12 +259,16 @@ class Channel:
             else:
                 check.add(vote, self.hold_windows)
         if not self.timed:
-            self.level = self.held_level = self.rms_ma = self.pattern = None
+            self.level = self.held_level = self.rms_ma = self.pattern = self.floor_db = None
 
     def _measure(self, window: Window) -> None:
         self.window = window
         self.level = window.peak_ma if self.info.sensor == LEAKAGE else window.level_db
         self.rms_ma = window.rms_ma
+        if not (
+            self.timed and self.floor_db and window.floor_db and self.floor_db < window.floor_db
+        ):
+            self.floor_db = window.floor_db
         if self.timed and window.status == OK and window.rms_ma is not None:
             self.square_sum += window.rms_ma**2
         expired = not self.timed and window.index - self.held_index > self.hold_windows
@@ -265,14 +278,16 @@ class Channel:
             self.held_level, self.held_index = self.level, window.index
 
     def _timed_status(self) -> str:
-        if sum(self.statuses.values()) < self.info.timed_windows:
+        due = self.next_index if self.stopped_early else self.info.timed_windows
+        if sum(self.statuses.values()) < due:
             return self.last_fault
         status = measurement_status(self.statuses)
         return DEAF if self.deaf and status == OK else status
 
     def _freeze(self) -> None:
         self.status = self._timed_status()
-        conclusions = [conclusion(check.counter, self.status) for check in self.checks]
+        status = TOO_SHORT if self.stopped_early else self.status
+        conclusions = [conclusion(check.counter, status) for check in self.checks]
         alarm = self.alarm
         if alarm:
             self.held_level = max(self.held_level or 0, alarm.peak_ma)

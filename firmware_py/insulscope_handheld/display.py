@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from insulscope_handheld.rows import Row
     from insulscope_handheld.st7789 import St7789
 
-# Enough for any row but a banner or a chart, in a seventh of a whole frame's memory.
-BAND_HEIGHT = 34
+# Half of an ordinary row, in a fourteenth of a whole frame's memory.
+BAND_HEIGHT = 17
 _LINE_BYTES = 2 * SIZE
 
 

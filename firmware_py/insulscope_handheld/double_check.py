@@ -11,6 +11,11 @@ INCONCLUSIVE = -3
 INTERMITTENT = -4
 # A model that only leans to label n votes UNSURE - n. That is counted, but confirms nothing.
 UNSURE = -5
+# A detector that gathers evidence has the labels absent (0) and present (1), and two more votes.
+# This one leans to absent, but has not searched enough to say so.
+SEARCHING = -40
+# This one confirms present at once. PROVEN - n also speaks for the n windows before it.
+PROVEN = -41
 
 STEADY_PERCENT = 80
 
@@ -31,20 +36,22 @@ class DoubleCheck:
         self.label_count = label_count
         self.normal = normal
         self.count = count
-        # Two more slots at the end, which UNFAMILIAR and NO_VOTE index from behind.
-        self.votes = [0] * (label_count + 2)
         # Few labels ever come into these, and the handheld's memory is small.
+        self.votes: dict[int, int] = {}
         self.confirmed_votes: dict[int, int] = {}
         self.unsure_votes: dict[int, int] = {}
         self.run_vote = NO_VOTE
         self.run_length = 0
+        self.searching = False
+        # The latest votes in a row that were counted as normal, which PROVEN may overrule.
+        self.normal_run = 0
 
     def clear(self) -> None:
         """Start a new measurement."""
-        for slot in range(len(self.votes)):
-            self.votes[slot] = 0
+        self.votes.clear()
         self.confirmed_votes.clear()
         self.unsure_votes.clear()
+        self.searching, self.normal_run = False, 0
         self.gap()
 
     def gap(self) -> None:
@@ -54,21 +61,35 @@ class DoubleCheck:
 
     def add(self, vote: int) -> None:
         """Count the next window's vote."""
+        if vote == NO_VOTE:
+            self.gap()
+            return
+        label = label_of(vote)
+        self.votes[label] = self.votes.get(label, 0) + 1
+        if vote <= PROVEN:
+            overruled = min(PROVEN - vote, self.normal_run)
+            self.votes[0] = self.votes.get(0, 0) - overruled
+            self.votes[label] += overruled
+            self.unsure_votes.clear()
+            vote, self.run_vote, self.run_length = label, label, self.count - 1
+        self.searching = vote == SEARCHING
+        self.normal_run = self.normal_run + 1 if label == self.normal else 0
         if vote <= UNSURE:
-            label = label_of(vote)
-            self.votes[label] += 1
-            self.unsure_votes[label] = self.unsure_votes.get(label, 0) + 1
-        if vote <= UNSURE or vote == NO_VOTE:
+            if not self.searching:
+                self.unsure_votes[label] = self.unsure_votes.get(label, 0) + 1
             self.gap()
             return
         self.run_length = self.run_length + 1 if vote == self.run_vote else 1
         self.run_vote = vote
-        self.votes[vote] += 1
         if self.sporadic and vote != self.normal:
             self.confirmed_votes[vote] = self.votes[vote] if self.votes[vote] >= self.count else 0
         elif self.run_length >= self.count:
             more = self.count if self.run_length == self.count else 1
             self.confirmed_votes[vote] = self.confirmed_votes.get(vote, 0) + more
+
+    def total(self) -> int:
+        """Return how many windows have voted."""
+        return sum(self.votes.values())
 
     def latches(self) -> bool:
         """Tell whether one vote for a finding settles the verdict."""
@@ -91,17 +112,15 @@ class DoubleCheck:
         finding = self.finding()
         if finding != INCONCLUSIVE and (self.latches() or self._is_steady(finding)):
             return finding
-        if self.confirmed_votes.get(UNFAMILIAR) and 2 * self.votes[UNFAMILIAR] > sum(self.votes):
+        if self.confirmed_votes.get(UNFAMILIAR) and 2 * self.votes[UNFAMILIAR] > self.total():
             return UNFAMILIAR
         if finding != INCONCLUSIVE:
             return INTERMITTENT if self._is_sure(finding) else INCONCLUSIVE
         # A short calm among doubtful votes must not read as nothing detected.
         normal = self.normal
-        if normal is None or not self.confirmed_votes.get(normal):
+        if normal is None or self.searching or not self.confirmed_votes.get(normal):
             return INCONCLUSIVE
-        is_calm = (
-            self.votes[normal] == sum(self.votes) if self.sporadic else self._is_steady(normal)
-        )
+        is_calm = self.votes[normal] == self.total() if self.sporadic else self._is_steady(normal)
         return normal if is_calm else INCONCLUSIVE
 
     def likely(self) -> int:
@@ -110,21 +129,29 @@ class DoubleCheck:
             return self.finding()
         best, most = NO_VOTE, 0
         for label in range(self.label_count):
+            votes = self.votes.get(label, 0)
             # A tie goes against the normal label.
-            if self.votes[label] > most or (self.votes[label] == most and best == self.normal):
-                best, most = label, self.votes[label]
-        return UNFAMILIAR if self.votes[UNFAMILIAR] > most else best
+            if votes > most or (votes == most and best == self.normal):
+                best, most = label, votes
+        return UNFAMILIAR if self.votes.get(UNFAMILIAR, 0) > most else best
 
     def _is_steady(self, label: int) -> bool:
-        return self._is_sure(label) and 100 * self.votes[label] >= STEADY_PERCENT * sum(self.votes)
+        return self._is_sure(label) and 100 * self.votes[label] >= STEADY_PERCENT * self.total()
 
     def _is_sure(self, label: int) -> bool:
         # Wait long enough, and an unsure model will be sure for a moment.
         return 2 * self.unsure_votes.get(label, 0) <= self.votes[label]
 
 
+def proven(earlier_windows: int) -> int:
+    """Return the vote that confirms present, for its own window and that many before it."""
+    return PROVEN - earlier_windows
+
+
 def label_of(vote: int) -> int:
-    """Return the label that an unsure vote leans to, and any other vote as it is."""
+    """Return the label that a vote is for or leans to, and NO_VOTE and UNFAMILIAR as they are."""
+    if vote <= SEARCHING:
+        return int(vote <= PROVEN)
     return UNSURE - vote if vote <= UNSURE else vote
 
 

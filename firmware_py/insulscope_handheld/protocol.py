@@ -166,6 +166,8 @@ class Window(Record):
     mains_hz: float | None = field(reading, default=None)
     alarms: "Sequence[str]" = field(_alarms, default=())
     lost_samples: int = field(_number, default=0)
+    # The faintest discharge that the latest search would have found.
+    floor_db: float | None = field(reading, default=None)
 
 
 @record("pattern")

@@ -4,7 +4,7 @@ import math
 
 from insulscope_handheld import headlines, phases, protocol, rows
 from insulscope_handheld.rows import row
-from insulscope_handheld.vocabulary import LEAKAGE, OK
+from insulscope_handheld.vocabulary import LEAKAGE, OK, POOR_FLOOR_DBFS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ CHECKS_A_PAGE = 6
 TURN_MS = 2000
 _KEYS = {
     phases.LIVE: ("A measure", "Y menu"),
-    phases.MEASURING: ("Hold steady", "B cancel"),
+    phases.MEASURING: ("A stop early", "B cancel"),
     phases.RESULT: ("A save", "B drop  Y more"),
     phases.SAVING: ("", ""),
     phases.SAVED: ("► next asset", "B listen"),
@@ -154,6 +154,9 @@ def _alerts(app: "Handheld", state: protocol.State) -> "list[Row]":
     lost = sum(each.lost_samples for each in app.link.channels)
     if lost:
         troubles.append(f"{lost} samples lost")
+    for each in app.link.channels:
+        if each.floor_db is not None and each.floor_db > POOR_FLOOR_DBFS[each.info.sensor]:
+            troubles.append("noisy: poor floor")
     if app.other_source:
         troubles.append("source: " + app.other_source)
     # There is room for one trouble, so they take turns.
@@ -164,13 +167,18 @@ def _alerts(app: "Handheld", state: protocol.State) -> "list[Row]":
 
 def _headline(channel: "Channel") -> headlines.Headline:
     headline = channel.headline()
+    if channel.stopped_early and headline.kind == headlines.INCONCLUSIVE:
+        return headlines.Headline(headline.kind, headline.title, "Stopped early.")
     if channel.result:
         return headline
     # Half a timed measurement must not read as its result.
     if headline.kind == headlines.INCONCLUSIVE or (
         channel.timed and headline.kind == headlines.NOTHING
     ):
-        return headlines.Headline(rows.WAITING, "measuring" if channel.timed else "listening")
+        if channel.timed:
+            return headlines.Headline(rows.WAITING, "measuring", "Hold steady.")
+        is_searching = any(check.counter.searching for check in channel.checks)
+        return headlines.Headline(rows.WAITING, "listening", "Still searching." * is_searching)
     return headline
 
 
@@ -201,6 +209,8 @@ def _meter(channel: "Channel") -> "Row":
         shares = [1 - each / METER_FLOOR_DB for each in (level, held)]
         text, note = f"{level:.0f} dBFS", "" if channel.result else f"max {held:.0f}"
         text = "max " + text if channel.result else text
+        if channel.floor_db is not None and _headline(channel).kind == headlines.NOTHING:
+            text, note = text.replace(" dBFS", ""), f"floor {channel.floor_db:.0f} dBFS"
     return row(rows.METER, text, note, tuple(max(0, min(100, int(100 * each))) for each in shares))
 
 

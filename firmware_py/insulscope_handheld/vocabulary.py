@@ -16,6 +16,9 @@ CUT_OFF = "cut off"
 UNDECLARED_DC = "no current but DC: is this a DC line?"
 TOO_SHORT = "too short"
 
+# A search with a floor over this, in dBFS, was made in noise: some 10 dB over a quiet site.
+POOR_FLOOR_DBFS = {ULTRASOUND: -68, HETERODYNE: -50}
+
 WEATHERS = ("dry", "humid", "fog", "rain", "snow", "ice")
 
 # The check that compares a leakage current with the site's limits.

@@ -33,13 +33,15 @@ def test_the_plain_demo_shows_good_bad_and_invalid_and_writes_a_report(cli, tmp_
     assert outcome.out.isascii()
     assert "pseudo-terminal" in outcome.out
     assert not re.search(r"\bsafe\b", outcome.out, re.IGNORECASE)
-    good, polluted, punctured, _, iced, _, surge, dead = stops = outcome.out.split("\nSimulated: ")[
-        1:
-    ]
+    stops = outcome.out.split("\nSimulated: ")[1:]
+    good, polluted, punctured, _, iced, _, surge, faint, dead = stops
     assert all("! SIMULATED" in each and "Saved" in each for each in stops)
     assert "discharge absent" in good
     assert "arcing absent" in good
     assert all("discharge present" in each for each in (polluted, punctured))
+    assert re.search(r"confirmed after 0\.[4-6] s", punctured)
+    assert "discharge present" in faint
+    assert re.search(r"confirmed after [2-5]\.0 s", faint)
     assert "arcing present" in iced
     assert "PEAK OVER LIMIT" in surge
     assert "arcing absent, current present" in surge

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -17,7 +18,7 @@ def inspected(cli, *words):
 @pytest.fixture
 def folder(tmp_path):
     soundfile.write(tmp_path / "bad.wav", buzz(120, 1), RATE_HZ)
-    soundfile.write(tmp_path / "quiet.wav", hiss(1), RATE_HZ)
+    soundfile.write(tmp_path / "quiet.wav", hiss(4), RATE_HZ)
     return tmp_path
 
 
@@ -34,6 +35,7 @@ def test_the_text_gives_no_clearance(cli, folder):
     out = cli("inspect", folder).out
     assert "bad.wav: DISCHARGE" in out
     assert "quiet.wav: NOTHING DETECTED" in out
+    assert re.search(r"floor: discharge of -7\d dBFS would have been found", out)
     assert "No clearance to climb" in out
     assert "safe" not in out.lower()
 
@@ -84,7 +86,7 @@ def test_real_discharge_is_told_from_a_quiet_laboratory(cli, shared_data, tmp_pa
 
 def test_real_bats_and_crickets_are_not_discharge(cli, shared_data):
     lines = inspected(cli, shared_data / "outdoor-ultrasound")
-    assert [line["findings"]["discharge"]["verdict"] for line in lines] == ["absent"] * 8
+    assert [line["findings"]["discharge"]["likely"] for line in lines] == ["absent"] * 8
 
 
 def test_a_real_tracking_test_is_arcing(cli, shared_data):

@@ -10,7 +10,7 @@ from insulscope.pipeline import Pipeline
 from insulscope.sensors import Sensor, Status, StreamFormat
 from insulscope.summary import summarise
 from insulscope.windows.patterns import PHASE_BINS, phase_pattern, spectrum_db
-from insulscope_handheld.double_check import NO_VOTE
+from insulscope_handheld.double_check import NO_VOTE, UNSURE
 from tests.detectors.sounds import RATE_HZ, buzz, hiss, judge, times, verdicts
 
 STREAM = StreamFormat(Sensor.ULTRASOUND, RATE_HZ, 1.0)
@@ -33,9 +33,9 @@ def test_the_result_does_not_depend_on_how_the_stream_is_cut(stream, cuts):
 
 def test_no_window_or_look_back_spans_a_gap():
     pipeline, sound = Pipeline(STREAM), buzz(120, 0.24).astype(np.float32)
-    assert pipeline.push(sound)[0].ballots[0].votes == [NO_VOTE] * 3 + [1]
+    assert pipeline.push(sound)[0].ballots[0].votes == [NO_VOTE] * 3 + [UNSURE - 1]
     pipeline.gap()
-    assert pipeline.push(sound)[0].ballots[0].votes == [NO_VOTE] * 3 + [1]
+    assert pipeline.push(sound)[0].ballots[0].votes == [NO_VOTE] * 3 + [UNSURE - 1]
 
 
 @pytest.mark.parametrize(

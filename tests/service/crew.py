@@ -18,18 +18,20 @@ from insulscope_handheld import protocol
 # Not marked as simulated, so that they stand for real devices.
 SOUND = StreamFormat(Sensor.ULTRASOUND, 96_000, 1.0)
 CURRENT = StreamFormat(Sensor.LEAKAGE, 10_000, 50.0)
+# The shortest timed measurement of sound.
+TIMED_S, TIMED_WINDOWS = 3.2, 64
 ROUTE = [Asset("Pole 1"), Asset("Pole 2"), Asset("Pole 3")]
 
 
 @cache
 def quiet():
-    counts = np.random.default_rng(0).normal(0, 10, 3 * 96_000).round().astype(int)
+    counts = np.random.default_rng(0).normal(0, 10, 11 * 96_000).round().astype(int)
     return (counts / 32768).astype(np.float32)
 
 
 @cache
 def discharge(rate_hz=96_000):
-    return np.concatenate(list(UltrasoundScene(5, rate_hz=rate_hz).blocks(3)))
+    return np.concatenate(list(UltrasoundScene(5, rate_hz=rate_hz).blocks(4)))
 
 
 @cache
@@ -92,7 +94,7 @@ class Crew(ScriptedCrew):
         leakage=None,
         route=ROUTE,
         headphones=None,
-        timed_s=1,
+        timed_s=TIMED_S,
         **settings,
     ):
         self.headphones = headphones

@@ -22,7 +22,7 @@ from insulscope.errors import UserError
 from insulscope.service.link import HandheldLink
 from insulscope.store import Asset, Store
 from insulscope_handheld import protocol
-from tests.service.crew import Crew, quiet
+from tests.service.crew import TIMED_WINDOWS, Crew, quiet
 
 ROUTE = [Asset(f"Pole {n}") for n in range(2000)]
 
@@ -38,7 +38,11 @@ def work(folder, pipe):
     def report(link, *messages, **more):
         for reply in messages:
             if isinstance(reply, protocol.SaveReply) and reply.saved:
-                facts = [reply.measurement, crew.state.asset, digest(crew.microphone.given[:20])]
+                facts = [
+                    reply.measurement,
+                    crew.state.asset,
+                    digest(crew.microphone.given[:TIMED_WINDOWS]),
+                ]
                 os.write(pipe, json.dumps(facts).encode() + b"\n")
         send(link, *messages, **more)
 
@@ -46,7 +50,7 @@ def work(folder, pipe):
     crew = Crew(folder, route=None)
     while True:
         # No two measurements may share an evidence file.
-        crew.microphone.signal = rng.permutation(quiet()[:96_000])
+        crew.microphone.signal = rng.permutation(quiet()[:320_000])
         crew.press("a")
         os.write(pipe, b"saving\n")
         crew.press("a", "right")

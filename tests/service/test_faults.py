@@ -13,7 +13,8 @@ from insulscope.errors import UserError
 from insulscope.settings import Alarms
 from insulscope.sources.base import Gap, Opened, SourceFault
 from insulscope_handheld import phases, protocol
-from tests.service.crew import CURRENT, SOUND, current, discharge
+from insulscope_handheld.double_check import UNSURE
+from tests.service.crew import CURRENT, SOUND, TIMED_S, TIMED_WINDOWS, current, discharge
 
 
 @contextlib.contextmanager
@@ -61,7 +62,7 @@ def test_no_window_or_look_back_spans_a_gap(hire):
     crew.wait(2.1)
     last, *after = crew.windows()[before - 1 : before + 4]
     assert after[0].index == last.index + 2
-    assert [each.votes[0] for each in after] == [-1, -1, -1, 1]
+    assert [each.votes[0] for each in after] == [-1, -1, -1, UNSURE - 1]
     first, second = crew.windows("leakage")
     assert (second.index, second.lost_samples) == (first.index + 2, 7)
     assert second.rms_ma == pytest.approx(10 * first.rms_ma, rel=0.02)
@@ -90,7 +91,7 @@ def test_a_microphone_too_slow_for_the_model_leaves_the_detectors_and_says_so(hi
     crew = hire(models=("demo",))
     crew.microphone.inject(Opened(replace(SOUND, rate_hz=80_000), "slow probe"))
     crew.sees("model does not apply", most_s=1)
-    crew.sees("nothing detected", most_s=1)
+    crew.sees("nothing detected", most_s=4)
     assert len(crew.windows()[-1].votes) == 2
 
 
@@ -113,6 +114,7 @@ def test_a_stuck_loop_reads_as_a_lost_link(crew, monkeypatch):
 
 def test_a_rebooted_handheld_is_back_within_a_second(crew):
     crew.press("right")
+    crew.wait(TIMED_S)
     crew.switch_handheld_on()
     assert crew.sees("nothing detected") <= 1
     assert crew.state.asset == "Pole 2"
@@ -156,7 +158,7 @@ def test_a_full_disk_refuses_the_save_and_keeps_the_result_for_another_try(crew,
         assert crew.handheld.notice == ("not saved", "The Pi cannot write: disk full.")
     crew.press("a", "a")
     assert crew.handheld.phase == phases.SAVED
-    assert crew.saved()[0].readings[0].seconds == 1
+    assert crew.saved()[0].readings[0].seconds == TIMED_S
 
 
 def test_a_disk_that_is_full_at_the_start_still_gives_verdicts(hire, monkeypatch):
@@ -182,5 +184,9 @@ def test_a_jump_of_the_clock_is_shown_and_costs_no_window(crew, monkeypatch, jum
     monkeypatch.setattr(time, "time", lambda: true_time() + jump_s)
     assert crew.sees("clock jumped") <= 1
     crew.sees("A save")
-    assert crew.handheld.channel.result.windows == crew.handheld.channel.statuses["ok"] == 20
+    assert (
+        crew.handheld.channel.result.windows
+        == crew.handheld.channel.statuses["ok"]
+        == TIMED_WINDOWS
+    )
     crew.wait_until(lambda: not crew.state.warning, most_s=11)

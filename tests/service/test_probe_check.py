@@ -84,7 +84,13 @@ def test_a_baseline_belongs_to_one_microphone(crew):
         (quiet, "too faint"),
         (lambda: 0 * quiet(), "silent"),
         (lambda: tone(size=5).clip(-1, 1), "clipped"),
-        (lambda: tone() * np.geomspace(0.01, 10, len(quiet()), dtype=np.float32), "still"),
+        (
+            lambda: (
+                tone()
+                * np.resize(np.geomspace(0.01, 10, 3 * 96_000, dtype=np.float32), len(quiet()))
+            ),
+            "still",
+        ),
     ],
 )
 def test_a_poor_reading_never_becomes_the_baseline(crew, signal, why):

@@ -11,7 +11,7 @@ import pytest
 from insulscope.sources.base import Gap, Opened, SourceFault
 from insulscope.store import Asset, Store
 from insulscope_handheld import phases, protocol
-from tests.service.crew import CURRENT, SOUND, discharge, quiet
+from tests.service.crew import CURRENT, SOUND, TIMED_S, TIMED_WINDOWS, discharge, quiet
 
 
 def replies(messages):
@@ -24,7 +24,10 @@ def test_a_save_holds_the_frozen_verdict_and_exactly_its_signal(hire):
     crew.choose(["Distance", "5 m"])
     crew.microphone.signal = discharge()
     crew.press("a")
-    sound, current_ma = np.hstack(crew.microphone.given[:20]), np.hstack(crew.daq.given[:20])
+    sound, current_ma = (
+        np.hstack(crew.microphone.given[:TIMED_WINDOWS]),
+        np.hstack(crew.daq.given[:20]),
+    )
     # The probe is lowered before the crew looks at the screen.
     crew.microphone.signal = quiet()
     crew.wait(3)
@@ -36,7 +39,7 @@ def test_a_save_holds_the_frozen_verdict_and_exactly_its_signal(hire):
     assert (record.asset, record.probe) == (Asset(name, "S1", kv=30.0), "probe-1")
     assert (record.distance_m, record.weather, record.other_source) == (5, "rain", "lamp")
     assert abs(datetime.now().astimezone() - record.time) < timedelta(minutes=5)
-    assert record.settings["sound"]["timed_s"] == 1
+    assert record.settings["sound"]["timed_s"] == TIMED_S
     heard, measured = record.readings
     assert np.array_equal(crew.evidence(heard), sound)
     assert np.array_equal(crew.evidence(measured), current_ma)
@@ -44,7 +47,7 @@ def test_a_save_holds_the_frozen_verdict_and_exactly_its_signal(hire):
     assert heard.findings["discharge"] == {
         "verdict": "present",
         "likely": "present",
-        "votes": {"absent": 0, "present": 17},
+        "votes": {"absent": 0, "present": TIMED_WINDOWS - 3},
         "normal": "absent",
     }
     assert measured.findings["arcing"]["verdict"] == "absent"
@@ -55,7 +58,7 @@ def test_the_evidence_starts_at_the_first_window_that_the_handheld_got(crew):
     crew.passes = lambda each: not (isinstance(each, protocol.Window) and each.index < 2)
     crew.press("a", "a")
     [reading] = crew.saved()[0].readings
-    assert np.array_equal(crew.evidence(reading), np.hstack(crew.microphone.given[2:20]))
+    assert np.array_equal(crew.evidence(reading), np.hstack(crew.microphone.given[2:TIMED_WINDOWS]))
 
 
 def test_lost_samples_stay_a_hole_in_the_evidence(crew):
@@ -64,9 +67,9 @@ def test_lost_samples_stay_a_hole_in_the_evidence(crew):
     crew.microphone.inject(Gap(123))
     crew.sees("A save")
     crew.press("a")
-    windows = crew.evidence(crew.saved()[0].readings[0]).reshape(20, -1)
+    windows = crew.evidence(crew.saved()[0].readings[0]).reshape(TIMED_WINDOWS, -1)
     assert np.isnan(windows[7]).all()
-    assert np.array_equal(np.delete(windows, 7, axis=0), crew.microphone.given[:19])
+    assert np.array_equal(np.delete(windows, 7, axis=0), crew.microphone.given[: TIMED_WINDOWS - 1])
 
 
 def test_a_measurement_with_no_signal_is_saved_as_that(crew):
@@ -113,7 +116,7 @@ def test_a_save_that_the_restarted_pi_never_got_is_refused(crew):
     [
         [],
         [("leakage", 0, 20, "ok", [0, 0], [0, 0], [])],
-        [("ultrasound", 0, 21, "ok", [0, 0], [0, 0], [])],
+        [("ultrasound", 0, TIMED_WINDOWS + 1, "ok", [0, 0], [0, 0], [])],
         [("ultrasound", 0, 20, "ok", [0], [0], [])],
         [("ultrasound", 0, 20, "ok", [0, 2], [0, 0], [])],
     ],

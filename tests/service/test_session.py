@@ -12,6 +12,7 @@ from insulscope.settings.schema import HandheldSettings
 from insulscope.sources.listening import Headphones
 from insulscope.store import Asset, Store
 from insulscope_handheld import phases, protocol
+from insulscope_handheld.double_check import SEARCHING
 from tests.service.crew import CURRENT, SOUND, discharge, quiet
 
 SHUT_DOWN = ["Shut down", "Shut down the Pi"]
@@ -69,7 +70,7 @@ def test_nothing_heard_at_one_pole_counts_at_the_next(crew):
     crew.wait(1)
     windows = crew.windows()
     assert [each.index for each in windows] == list(range(len(windows)))
-    assert [each.votes for each in windows[:5]] == [[-1, -1]] * 3 + [[0, 0]] * 2
+    assert [each.votes for each in windows[:5]] == [[-1, -1]] * 3 + [[SEARCHING, 0]] * 2
 
 
 def test_conditions_carry_over_and_the_route_resumes_after_a_battery_swap(crew):

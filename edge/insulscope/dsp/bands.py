@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from insulscope._util.arrays import Doubles, Floats
+from insulscope._util.arrays import Doubles, Floats, Ints, Spectra
 from insulscope.sensors import SOUND_WINDOW_S, Sensor
 
 STEP_RATE_HZ = 2000
@@ -19,6 +19,7 @@ BAND_WIDTH_HZ = {Sensor.ULTRASOUND: 3000.0, Sensor.HETERODYNE: 500.0}
 # Audio bands are narrower, so their frames are longer than a step, and overlap.
 _FRAME_S = {Sensor.ULTRASOUND: 1 / STEP_RATE_HZ, Sensor.HETERODYNE: 0.003}
 _HUM_DEGREE = 3
+_ALL_BANDS = slice(None)
 
 
 def band_centres_hz(sensor: Sensor, rate_hz: float) -> Doubles:
@@ -51,12 +52,13 @@ def _basis(sensor: Sensor, rate_hz: float, frame_samples: int) -> Floats:
 class FilterBank:
     """Turns windows of samples into the power of each band at each step."""
 
-    def __init__(self, sensor: Sensor, rate_hz: float) -> None:
-        self.centres_hz = band_centres_hz(sensor, rate_hz)
+    def __init__(self, sensor: Sensor, rate_hz: float, bands: slice = _ALL_BANDS) -> None:
+        self.centres_hz = band_centres_hz(sensor, rate_hz)[bands]
         window_samples = round(SOUND_WINDOW_S * rate_hz)
-        self._frame_samples = round(_FRAME_S[sensor] * rate_hz)
-        self._basis = _basis(sensor, rate_hz, self._frame_samples)
-        self._frames_tile = self._frame_samples * STEPS_PER_WINDOW == window_samples
+        self.frame_samples = round(_FRAME_S[sensor] * rate_hz)
+        basis = _basis(sensor, rate_hz, self.frame_samples).reshape(2, -1, self.frame_samples)
+        self._basis = basis[:, bands].reshape(-1, self.frame_samples)
+        self._frames_tile = self.frame_samples * STEPS_PER_WINDOW == window_samples
         self._frame_ends = np.arange(1, STEPS_PER_WINDOW + 1) * window_samples // STEPS_PER_WINDOW
         self._tail: Floats | None = None
         # Kept between calls, as fresh memory of this size costs a page fault every few bands.
@@ -65,7 +67,7 @@ class FilterBank:
     def power(self, samples: Floats, *, continues: bool) -> Floats:
         """Return (window, band, step) mean squares. `continues` is false after a gap."""
         if self._frames_tile:
-            frames = samples.reshape(len(samples), STEPS_PER_WINDOW, self._frame_samples)
+            frames = samples.reshape(len(samples), STEPS_PER_WINDOW, self.frame_samples)
         else:
             frames = self._gather(samples, continues)
         if len(self._parts) != len(samples):
@@ -75,9 +77,38 @@ class FilterBank:
         bands = len(self.centres_hz)
         return parts[:, :bands] + parts[:, bands:]
 
+    def power_between(self, samples: Floats, earlier_samples: int) -> Floats:
+        """Return `power` for frames that lie earlier, but for each window's first step."""
+        length = self.frame_samples
+        if self._frames_tile:
+            frames = samples[:, length - earlier_samples : -earlier_samples]
+            frames = frames.reshape(len(samples), -1, length)
+        else:
+            frames = np.lib.stride_tricks.sliding_window_view(samples, length, axis=1)
+            frames = frames[:, self._frame_ends[1:] - length - earlier_samples]
+        parts = np.square(self._basis @ frames.transpose(0, 2, 1))
+        bands = len(self.centres_hz)
+        power: Floats = parts[:, :bands] + parts[:, bands:]
+        return power
+
+    def amplitudes(self, samples: Floats, ends: Ints) -> Spectra:
+        """Return the (band, frame) complex amplitudes of frames that end at any chosen samples."""
+        frames = np.lib.stride_tricks.sliding_window_view(samples, self.frame_samples)
+        parts = self._basis @ frames[np.clip(ends - self.frame_samples, 0, len(frames) - 1)].T
+        bands = len(self.centres_hz)
+        return np.asarray(parts[:bands] - 1j * parts[bands:], np.complex64)
+
+    def noise_gains(self, taps: Floats) -> Floats:
+        """Return the factor by which an FIR filter scales white noise in each band."""
+        length = self.frame_samples + len(taps)
+        response = np.abs(np.fft.rfft(self._basis, length)) ** 2
+        response = response.reshape(2, len(self.centres_hz), -1).sum(axis=0)
+        gains: Floats = response @ np.abs(np.fft.rfft(taps, length)) ** 2 / response.sum(axis=1)
+        return gains
+
     def _gather(self, samples: Floats, continues: bool) -> Floats:
         """Copy out the frame that ends at each step, reaching into the window before."""
-        length = self._frame_samples
+        length = self.frame_samples
         if self._tail is None or not continues:
             # Mirror the start, since a step up from zero would sound like a click.
             self._tail = 2 * samples[0, 0] - samples[0, length:0:-1]

@@ -7,6 +7,7 @@ from dataclasses import replace
 from insulscope._util.arrays import Floats
 from insulscope.detectors.checks import BURSTS_ONLY
 from insulscope.detectors.current import Excess
+from insulscope.detectors.sound import LEAST_WINDOWS
 from insulscope.dsp.envelopes import LOOK_BACK_WINDOWS
 from insulscope.models import Model
 from insulscope.pipeline import Decisions, Pipeline
@@ -172,9 +173,10 @@ class SensorChannel:
         self._pipeline.gap()
         is_leakage = self.sensor is Sensor.LEAKAGE
         table = self._settings.leakage if is_leakage else self._settings.sound
-        # There must be room for the slowest check to confirm, after its first vote.
+        # There must be room for the slowest check to confirm, after its first vote, and to search.
         least = max(check.count for check in self._pipeline.checks)
-        least += 0 if is_leakage else LOOK_BACK_WINDOWS
+        if not is_leakage:
+            least = max(least + LOOK_BACK_WINDOWS, LEAST_WINDOWS)
         self._timed_windows = max(round(table.timed_s / self.sensor.window_s), least)
 
     def _new_take(self) -> TimedWindows:
@@ -213,6 +215,8 @@ class SensorChannel:
                 self._hold(excess, samples)
                 messages += self._alarm_messages()
             values = {name: each[row] for name, each in readings.items() if each}
+            if decisions.evidence and (floor_dbfs := decisions.evidence[row].floor_dbfs):
+                values["floor_dbfs"] = floor_dbfs
             messages.append(self._window(votes, values, decisions.mains_hz[row], excess))
             self._index += 1
         if run.windows and (
@@ -242,6 +246,7 @@ class SensorChannel:
             mains_hz,
             excess.alarms if excess else (),
             self._lost_samples,
+            values.get("floor_dbfs"),
         )
 
     def _log(self, level: int, news: str) -> None:

@@ -41,7 +41,7 @@ class Mechanism:
 
 # fmt: off
 _CORONA = Mechanism(
-    "tie-wire corona", -95, inception=(0.85, 0.98), lead_degrees=(-3, 5), pulses_per_s=(500, 1500),
+    "tie-wire corona", -112, inception=(0.85, 0.98), lead_degrees=(-3, 5), pulses_per_s=(500, 1500),
     positive_count=(0.0, 0.1), positive_size=(1.5, 3), peak_khz=(45, 90), length_mm=2,
     scatter=0.2, flicker=0.1,
 )

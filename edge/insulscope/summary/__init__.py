@@ -5,8 +5,10 @@ from collections.abc import Iterable
 from typing import TypedDict
 
 from insulscope._util.arrays import Floats
+from insulscope.detectors.checks import DISCHARGE
 from insulscope.pipeline import Decisions, Pipeline
 from insulscope.sensors import Sensor, Status
+from insulscope.summary.levels import DischargeLevels
 from insulscope.voting import Finding, doubts_of, with_doubt
 from insulscope_handheld.withholding import conclusion, measurement_status
 
@@ -53,6 +55,17 @@ def summarise(
     tally.add(pipeline.finish())
     stream, status = pipeline.stream, Status.CUT_OFF if is_cut_off else tally.status()
     found_hz = tally.mains_hz() or mains_hz
+    findings = {
+        check.name: with_doubt(
+            check.finding(*conclusion(double_check, status), votes), tally.doubts.get(check.name)
+        )
+        for check, double_check, votes in zip(
+            pipeline.checks, tally.double_checks, tally.votes, strict=True
+        )
+    }
+    measurements = pipeline.meter.totals()
+    if stream.sensor is not Sensor.LEAKAGE:
+        measurements |= tally.levels.totals(findings[DISCHARGE.name])
     return Summary(
         sensor=stream.sensor,
         rate_hz=int(stream.rate_hz) if stream.rate_hz % 1 == 0 else stream.rate_hz,
@@ -61,16 +74,8 @@ def summarise(
         status=status,
         simulated=stream.simulated or any(check.simulated for check in pipeline.checks),
         simulated_signal=stream.simulated,
-        measurements=pipeline.meter.totals(),
-        findings={
-            check.name: with_doubt(
-                check.finding(*conclusion(double_check, status), votes),
-                tally.doubts.get(check.name),
-            )
-            for check, double_check, votes in zip(
-                pipeline.checks, tally.double_checks, tally.votes, strict=True
-            )
-        },
+        measurements=measurements,
+        findings=findings,
         alarms=sorted(tally.alarms),
         invalid_windows={
             cause: count
@@ -89,11 +94,13 @@ class _Tally:
         self.windows: Counter[Status] = Counter()
         self._mains_hz: Counter[float | None] = Counter()
         self.alarms: set[str] = set()
+        self.levels = DischargeLevels()
 
     def add(self, runs: list[Decisions]) -> None:
         for decisions in runs:
             self._pipeline.meter.add(decisions.run)
             self._mains_hz.update(decisions.mains_hz)
+            self.levels.add(decisions.evidence)
             for excess in filter(None, decisions.excesses):
                 self.alarms.update(excess.alarms)
             self.windows[decisions.run.status] += len(decisions.mains_hz)
@@ -107,7 +114,7 @@ class _Tally:
 
     def status(self) -> Status:
         status = Status(measurement_status({str(each): n for each, n in self.windows.items()}))
-        has_votes = any(sum(double_check.votes) for double_check in self.double_checks)
+        has_votes = any(double_check.total() for double_check in self.double_checks)
         return Status.TOO_SHORT if status is Status.OK and not has_votes else status
 
     def mains_hz(self) -> float | None:

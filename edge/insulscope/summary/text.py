@@ -1,13 +1,18 @@
 """A recording's summary in words."""
 
+from insulscope.detectors.checks import DISCHARGE
+from insulscope.detectors.sound import LEAST_WINDOWS
 from insulscope.dsp.hearing import NO_ULTRASOUND_ADVICE
-from insulscope.sensors import Status
+from insulscope.sensors import SOUND_WINDOW_S, Sensor, Status
 from insulscope.summary import FileSummary
 from insulscope.summary.headline import headline_of
 from insulscope.voting import Finding
+from insulscope_handheld.headlines import INCONCLUSIVE
+from insulscope_handheld.vocabulary import POOR_FLOOR_DBFS
 
 _MEASUREMENT_WORDS = {
     "level_dbfs": "level {:.1f} dBFS",
+    "discharge_dbfs": "discharge {:.1f} dBFS",
     "peak_ma": "peak {:.4g} mA",
     "rms_ma": "RMS {:.4g} mA",
     "thd_percent": "THD {:.1f}%",
@@ -55,9 +60,24 @@ def describe(name: str, summary: FileSummary) -> str:
         lines.append(f"windows not judged: {', '.join(causes)}")
     if summary["status"] is not Status.OK:
         lines.append(_ADVICE[summary["status"]])
+    elif summary["sensor"] is not Sensor.LEAKAGE:
+        lines += _search_lines(summary)
     findings = summary["findings"].items()
     lines += [f"{check}: {_answer(finding)}" for check, finding in findings if finding["votes"]]
     return "\n  ".join(lines)
+
+
+def _search_lines(summary: FileSummary) -> list[str]:
+    """Return how deep the search for discharge went, or that it had too little to go on."""
+    floor_dbfs = summary["measurements"]["floor_dbfs"]
+    if floor_dbfs is not None:
+        is_poor = floor_dbfs > POOR_FLOOR_DBFS[summary["sensor"]]
+        poor = " That is poor, because of the noise." * is_poor
+        return [f"floor: discharge of {floor_dbfs:.0f} dBFS would have been found.{poor}"]
+    if summary["findings"][DISCHARGE.name]["verdict"] != INCONCLUSIVE:
+        return []
+    least_s = LEAST_WINDOWS * SOUND_WINDOW_S
+    return [f"Ruling out discharge takes {least_s:g} s of unbroken sound, up to the end."]
 
 
 def _answer(finding: Finding) -> str:

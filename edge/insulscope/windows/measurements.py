@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from insulscope._util.arrays import Doubles
+from insulscope._util.arrays import Doubles, Floats
 from insulscope.dsp.bands import BAND_WIDTH_HZ, band_centres_hz
 from insulscope.dsp.envelopes import WIDE_BAND_EDGES_HZ
 from insulscope.dsp.mains import HIGHEST_HARMONIC, harmonic_power
@@ -16,15 +16,19 @@ from insulscope.windows.windowing import Run
 ODD_HARMONICS = (3, 5, 7, 9, 11)
 
 
+def level_weights(stream: StreamFormat) -> Floats:
+    """Return the weights that sum the bands' powers to the mean square in the sensor's range."""
+    centres_hz = band_centres_hz(stream.sensor, stream.rate_hz)
+    # Each of the sparse top bands stands for the whole stretch round it.
+    weights = np.gradient(centres_hz) / BAND_WIDTH_HZ[stream.sensor]
+    return np.asarray(weights * (centres_hz > WIDE_BAND_EDGES_HZ[stream.sensor][0]), np.float32)
+
+
 class SoundMeter:
     """The mean square within the sensor's range, in dB under a full-scale square wave."""
 
     def __init__(self, stream: StreamFormat) -> None:
-        centres_hz = band_centres_hz(stream.sensor, stream.rate_hz)
-        # Each of the sparse top bands stands for the whole stretch round it.
-        weights = np.gradient(centres_hz) / BAND_WIDTH_HZ[stream.sensor]
-        in_range = centres_hz > WIDE_BAND_EDGES_HZ[stream.sensor][0]
-        self._weights = (weights * in_range).astype(np.float32)
+        self._weights = level_weights(stream)
         self._power_sum, self._windows = 0.0, 0
 
     def per_window(self, run: Run) -> dict[str, list[float]]:

@@ -26,11 +26,12 @@ def run(arguments: argparse.Namespace) -> int:
     load_route(folder, route.name if route else "demo", assets)
 
     print(text.introduction(len(assets)), end="\n\n" if route else "\n")
-    describe = text.stop_line if route else text.stop_screen
-    for handheld, stop in zip(
-        patrol(folder, assets, truths, quick=bool(route)), truths, strict=True
-    ):
-        print(describe(stop, handheld), flush=True)
+    visits = patrol(folder, assets, truths, quick=bool(route))
+    for (handheld, found_s), stop in zip(visits, truths, strict=True):
+        words = (
+            text.stop_line(stop, handheld) if route else text.stop_screen(stop, handheld, found_s)
+        )
+        print(words, flush=True)
     print(text.conclusion(len(assets)))
     if route:
         print(f'For their report, run: insulscope report "{folder}" --out report.html')

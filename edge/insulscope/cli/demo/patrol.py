@@ -5,8 +5,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from insulscope.cli.demo.crew import ScriptedCrew, SignalClock, connect
-from insulscope.cli.demo.stops import DISTANCE_M, Stop, scenes
+from insulscope.cli.demo.stops import Stop, scenes
 from insulscope.errors import UserError
+from insulscope.sensors import Sensor
 from insulscope.service.loop import Service
 from insulscope.settings import Leakage, Settings, Sound
 from insulscope.sources.paced import SimulatedSource
@@ -28,9 +29,10 @@ def load_route(folder: Path, name: str, assets: Sequence[Asset]) -> None:
 
 def patrol(
     folder: Path, assets: Sequence[Asset], stops: Sequence[Stop], *, quick: bool
-) -> Iterator[Handheld]:
+) -> Iterator[tuple[Handheld, float | None]]:
     """Measure and save each asset of the loaded route, and yield the handheld after each.
 
+    With it come the seconds that discharge took to show.
     With `quick`, use the shortest measurements and the lowest rate that the demo model accepts.
     """
     sound = Sound(source="simulator", rate_hz=384_000)
@@ -47,7 +49,6 @@ def patrol(
         crew = ScriptedCrew(
             stack.enter_context(Service(settings, sources, wire, clock)), cable, clock
         )
-        crew.choose(["Distance", f"{DISTANCE_M} m"])
         crew.choose(["Weather", "humid"])
         for place, (asset, stop) in enumerate(zip(assets, stops, strict=True)):
             if place:
@@ -55,13 +56,28 @@ def patrol(
             if crew.handheld.menu:
                 # The last insulator's current has grown since its record was saved.
                 crew.press("down", "a")
+            if not place or stop.distance_m != stops[place - 1].distance_m:
+                crew.choose(["Distance", f"{stop.distance_m} m"])
             for source, scene in zip(sources, scenes(stop, asset, sound.rate_hz), strict=True):
                 source.point_at(scene)
             if stop.surges:
                 crew.wait_until(crew.handheld.link.alarm)
-            crew.press("a", "a")
+            found_s = _measure(crew)
+            crew.press("a")
             if crew.handheld.phase != phases.SAVED:
                 raise UserError(
                     f"{asset.name}: " + ": ".join(crew.handheld.notice or ["not saved"])
                 )
-            yield crew.handheld
+            yield crew.handheld, found_s
+
+
+def _measure(crew: ScriptedCrew) -> float | None:
+    """Make a timed measurement, and return the seconds until discharge showed, if it did."""
+    handheld = crew.handheld
+    crew.board.press("a")
+    crew.wait_until(lambda: handheld.phase == phases.MEASURING)
+    sound = next(each for each in handheld.link.channels if each.info.sensor != Sensor.LEAKAGE)
+    discharge = sound.checks[0].counter
+    seconds = crew.wait_until(lambda: discharge.finding() >= 0 or not handheld.busy)
+    crew.wait_until(lambda: not handheld.busy)
+    return seconds if discharge.finding() >= 0 else None

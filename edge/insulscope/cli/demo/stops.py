@@ -31,6 +31,7 @@ class Stop:
     muted: bool = False
     lead_open: bool = False
     surges: bool = False
+    distance_m: int = DISTANCE_M
     remark: str = ""
 
     @property
@@ -54,6 +55,12 @@ SURGE = Stop(
     surges=True,
     remark="The current was calm again throughout the measurement, but the alarm was held.",
 )
+FAINT = Stop(
+    "Kaolin on the sheds, heard from the ground 8 m away.",
+    case=2,
+    distance_m=8,
+    remark="No single moment shows it. The evidence of several seconds does.",
+)
 NO_SIGNAL = Stop(
     "The microphone is muted, and the leakage lead has come off.",
     case=5,
@@ -61,7 +68,7 @@ NO_SIGNAL = Stop(
     lead_open=True,
     remark="No measurement, no verdict: a dead input never passes for a good insulator.",
 )
-TOUR = (SOUND, POLLUTED, PUNCTURED, PUNCTURED_DIRTY, ICED, DRY_PUNCTURE, SURGE, NO_SIGNAL)
+TOUR = (SOUND, POLLUTED, PUNCTURED, PUNCTURED_DIRTY, ICED, DRY_PUNCTURE, SURGE, FAINT, NO_SIGNAL)
 
 
 def tour_assets() -> list[Asset]:
@@ -85,7 +92,7 @@ def scenes(stop: Stop, asset: Asset, sound_rate_hz: float) -> tuple[UltrasoundSc
         stop.case,
         specimen=asset.name,
         seed=_SEED,
-        distance_m=DISTANCE_M,
+        distance_m=stop.distance_m,
         mains_hz=MAINS_HZ,
         rate_hz=sound_rate_hz,
     )

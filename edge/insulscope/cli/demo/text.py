@@ -17,7 +17,7 @@ def introduction(assets: int) -> str:
     """Return the opening text, which says what is simulated and what is real."""
     cable = "a pseudo-terminal" if HAS_PSEUDO_TERMINAL else "memory (there is no pseudo-terminal)"
     return "insulscope demo: a SIMULATED patrol\n\n" + textwrap.fill(
-        f"A crew visits {assets} insulator{'s' * (assets != 1)}, listens to each from "
+        f"A crew visits {assets} insulator{'s' * (assets != 1)}, listens to most from "
         f"{DISTANCE_M} m with an ultrasonic microphone, and measures its leakage current. The "
         "signals are simulated, and so is the models' training. The rest is the real thing: the "
         f"Pi's service decides each window and sends it through {cable} to the handheld's "
@@ -27,7 +27,7 @@ def introduction(assets: int) -> str:
     )
 
 
-def stop_screen(stop: Stop, handheld: Handheld) -> str:
+def stop_screen(stop: Stop, handheld: Handheld, found_s: float | None) -> str:
     """Return the simulated condition, the handheld's screen and each check's verdict."""
     plain = [
         (kind, text.translate(_PLAIN), note, numbers)
@@ -41,6 +41,7 @@ def stop_screen(stop: Stop, handheld: Handheld) -> str:
     edge = "+" + "-" * (WIDTH + 2) + "+"
     shown = [edge, *(f"| {line:<{WIDTH}} |" for line in screen), edge]
     shown += [f"{each.info.sensor}: {_verdicts(each, stop)}" for each in handheld.link.channels]
+    shown += [f"Discharge was confirmed after {found_s:.1f} s."] if found_s else []
     shown += [stop.remark] if stop.remark else []
     return f"\nSimulated: {stop.description}\n" + textwrap.indent("\n".join(shown), "  ")
 

@@ -1,0 +1,111 @@
+"""Decides whether lines that pass chance are discharge, some other sound, or not yet clear."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from insulscope._util.arrays import Floats
+from insulscope.detectors.sound.band_power import BandPower
+from insulscope.detectors.sound.look_backs import LOOK_BACK_S
+from insulscope.detectors.sound.rhythm import Rhythm
+from insulscope.detectors.sound.search import USUAL_TOLERANCE, Candidate, Span
+from insulscope.detectors.sound.waveform import Waveform
+
+# An engine or a voice can hold the mains' pitch for a moment, but not for long. So a short span
+# needs this multiple of the limit that noise alone would set, by its length in seconds.
+_BRIEF_MARGINS = ((0.6, 1.0, 2.0, 3.0), (1.5, 1.4, 1.15, 1.0))
+# More is needed at a frequency that few grids have, beside a stronger rhythm, and just after
+# another source was refused. A short span also needs more among other loud sounds.
+_UNUSUAL_FREQUENCY_MARGIN = 2.0
+_SUSPICION_MARGIN = 1.5
+_BRIEF_S = 2.5
+# Three phases are seldom equally loud, while every three-phase rectifier buzzes at their rate.
+_THREE_PHASE_MARGIN = 1.3
+# A lamp's ballast whines in one band, with a ripple shallower than this. A spark's sound reaches
+# at least this share of its strength in the bands that lie well under that one.
+_LAMP_DEPTH = 0.25
+_LOWER_BAND_SHARE = 0.1
+# Weightings this alike hear the same source.
+_ALIKE_COSINE = 0.3
+# The vetoes read every sample again, so one look tries only so many spans and frequencies.
+_MOST_WAVEFORMS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    """With neither field set, the evidence is not enough yet."""
+
+    is_discharge: bool = False
+    other_source: str | None = None
+
+
+class Vetoes:
+    """Rules on the candidates of one look."""
+
+    def __init__(
+        self,
+        bands: BandPower,
+        pooling: Floats,
+        *,
+        is_suspicious: bool = False,
+        is_busy: bool = False,
+    ) -> None:
+        self._bands, self._pooling = bands, pooling
+        self._is_suspicious, self._is_busy = is_suspicious, is_busy
+        self._waveforms: dict[tuple[int, int, int], Waveform] = {}
+        self._refused: list[Candidate] = []
+
+    def rule(self, span: Span, candidate: Candidate) -> Ruling:
+        """Return the ruling on one candidate. Those of each span must come best first."""
+        seconds = len(span.look_backs) * LOOK_BACK_S
+        needed = float(np.interp(seconds, *_BRIEF_MARGINS))
+        if candidate.score < needed or any(
+            self._are_alike(candidate, each) for each in self._refused
+        ):
+            return Ruling()
+        rhythm = Rhythm(
+            span.envelope(candidate.weighting), candidate, span.mains_hz[candidate.mains]
+        )
+        key = len(span.look_backs), candidate.mains, rhythm.lead
+        if key not in self._waveforms and len(self._waveforms) == _MOST_WAVEFORMS:
+            return Ruling()
+        is_suspicious = self._is_suspicious or bool(self._refused)
+        other = rhythm.other_source() or self._lamp(span, candidate)
+        if not other:
+            waveform = self._waveforms.get(key) or Waveform(span, rhythm, self._bands)
+            self._waveforms[key] = waveform
+            other = waveform.other_source(candidate, self._pooling, is_suspicious=is_suspicious)
+        if other:
+            self._refused.append(candidate)
+            return Ruling(other_source=other)
+        is_brief = seconds < _BRIEF_S
+        needed *= _SUSPICION_MARGIN if is_suspicious or rhythm.has_rival() else 1
+        is_exposed = is_brief and self._is_busy
+        needed *= _SUSPICION_MARGIN if is_exposed else 1
+        tolerance = USUAL_TOLERANCE / 2 if is_exposed else USUAL_TOLERANCE
+        needed *= _UNUSUAL_FREQUENCY_MARGIN if rhythm.offset > tolerance else 1
+        needed *= _THREE_PHASE_MARGIN if rhythm.lead > 2 and not is_brief else 1
+        # Three times the mains is the pitch of many voices, and seldom the lead of a discharge.
+        may_be_a_voice = rhythm.lead == 3 and is_brief
+        return Ruling(candidate.score >= needed and rhythm.is_sharp and not may_be_a_voice)
+
+    def _are_alike(self, first: Candidate, second: Candidate) -> bool:
+        bands, others = self._pooling[[first.weighting, second.weighting]]
+        cosine = bands @ others / np.sqrt((bands @ bands) * (others @ others))
+        return first.mains == second.mains and bool(cosine > _ALIKE_COSINE)
+
+    def _lamp(self, span: Span, candidate: Candidate) -> str | None:
+        if not self._bands.is_ultrasound:
+            return None
+        lines, noise = span.band_lines(candidate)
+        band = int((lines / noise).argmax())
+        background = np.mean([each.background[band] for each in span.look_backs])
+        if band < 4 or lines[band] > _LAMP_DEPTH * background:
+            return None
+        lower = slice(band - 2)
+        precision = (noise[lower].min() / noise[lower]) ** 2
+        most = (
+            np.average(lines[lower], weights=precision)
+            + 2 * noise[lower].min() / precision.sum() ** 0.5
+        )
+        return "a lamp's whine" if most < _LOWER_BAND_SHARE * lines[band] else None
