@@ -46,7 +46,6 @@ REFRESH_MS = 100
 REARM_MS = 3000
 _STEPS = {"up": -1, "down": 1}
 _MOVES = {"left": "previous", "right": "next"}
-_DROPS_ALARM = protocol.MOVES + (protocol.DISMISS, "shutdown")
 
 
 class Handheld:
@@ -139,7 +138,7 @@ class Handheld:
         asked = request.action if isinstance(request, protocol.Command) else None
         if self.phase in (phases.MEASURING, phases.RESULT) and not asked:
             self._warn("not saved", "The Pi began anew. Measure again.")
-        if asked in _DROPS_ALARM:
+        if asked in protocol.DROP_ALARM:
             for channel in self.link.channels:
                 channel.dismiss(self.now_ms)
         self.measurement = state.measurement
@@ -187,7 +186,7 @@ class Handheld:
             self.link.send(self.request)
 
     def _command(self, action: str) -> None:
-        if action in _DROPS_ALARM and self.link.alarm():
+        if action in protocol.DROP_ALARM and self.link.alarm():
             self.menu, self.postponed = Menu("Alarm not saved"), action
         else:
             self._ask(protocol.Command(self.measurement, action))
@@ -257,7 +256,7 @@ class Handheld:
             elif action == "command":
                 self._command(value)
             elif action == "dismiss":
-                self._ask(protocol.Command(self.measurement, self.postponed))
+                self._ask(protocol.Command(self.measurement, self.postponed, dismisses=True))
             elif action == "distance_m":
                 self._ask(protocol.Conditions(value, state.weather))
             elif action == "weather":

@@ -129,7 +129,7 @@ class Channel:
 
     def hold(self, alarm: Alarm) -> None:
         """Latch a current over the limit, unless the stored result tells of it."""
-        if self.stored and self.stored.covers(alarm.peak_ma):
+        if self.stored and self.stored.covers(alarm.peak_ma, alarm.at_least):
             return
         held = self.alarm or alarm
         self.alarm = Alarm(
@@ -149,7 +149,7 @@ class Channel:
         """Let go of the alarm, if the result that the Pi has stored tells of it."""
         if self.result:
             self.result = self.stored = result
-        if self.alarm and result.covers(self.alarm.peak_ma):
+        if self.alarm and result.covers(self.alarm.peak_ma, self.alarm.at_least):
             self.alarm = None
             if not self.result:
                 self.restart(now_ms, timed=False)

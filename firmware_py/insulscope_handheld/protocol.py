@@ -53,6 +53,8 @@ MODES = ("live", "timed", "probe_check", "probe_baseline", "shutdown")
 MOVES = ("next", "previous", "skip", "unplanned")
 ALARMS = ("peak", "rms")
 DISMISS = "dismiss"
+# What the crew may do with an alarm held only once they have chosen to drop it.
+DROP_ALARM = MOVES + (DISMISS, "shutdown")
 # State's asset until the Pi has read its place.
 NO_ROUTE = "No route"
 DISTANCES_M = (1, 2, 3, 5, 8, 12, 20, 30)
@@ -232,6 +234,8 @@ class Command(Record):
 
     measurement: int = field(_number)
     action: str = field(one_of(MODES + MOVES + (DISMISS,)))
+    # Whether the crew has seen an alarm and chosen to drop it.
+    dismisses: bool = field(bool, default=False)
 
 
 @record("conditions")
@@ -264,9 +268,10 @@ class Result(Record):
     peak_ma: float = field(_size, default=0.0)
     at_least: bool = field(bool, default=False)
 
-    def covers(self, peak_ma: float) -> bool:
+    def covers(self, peak_ma: float, at_least: bool) -> bool:
         """Tell whether saving this also tells of that peak, so that it needs no new alarm."""
-        return bool(self.alarms) and peak_ma <= 2 * self.peak_ma
+        # A current on the rail may have been of any size.
+        return bool(self.alarms) and peak_ma <= 2 * self.peak_ma and at_least <= self.at_least
 
 
 @record("save")

@@ -7,7 +7,7 @@ import pytest
 
 from insulscope.pipeline import Pipeline
 from insulscope.settings import Alarms
-from insulscope.sources.base import SourceFault
+from insulscope.sources.base import Discarded, SourceFault
 from insulscope.store import Asset
 from insulscope.summary import summarise
 from insulscope_handheld import protocol
@@ -23,11 +23,15 @@ def crew(hire):
     return crew
 
 
-def surge(crew, peak_ma=40, then=None):
-    """Let the DAQ give one block with a single large cycle in it."""
+def large_cycle(peak_ma=40):
     block = current()[:2000].copy()
     block[1000:1200] = (peak_ma * np.sin(np.arange(200) * np.pi / 100)).clip(-50, 50)
-    crew.daq.signal, given = block, len(crew.daq.given)
+    return block
+
+
+def surge(crew, peak_ma=40, then=None):
+    """Let the DAQ give one block with a single large cycle in it."""
+    crew.daq.signal, given = large_cycle(peak_ma), len(crew.daq.given)
     crew.wait_until(lambda: len(crew.daq.given) > given)
     crew.daq.signal = current() if then is None else then
 
@@ -87,6 +91,42 @@ def test_an_alarm_after_the_save_takes_saved_off_the_screen(crew):
     crew.sees("B dismiss", most_s=2.5)
     assert "peak over limit" in crew.screen
     assert "Saved" not in crew.screen
+
+
+def test_a_flashover_on_the_rail_is_news_after_a_smaller_alarm_was_saved(crew):
+    surge(crew)
+    crew.press("a", "a")
+    surge(crew, 2000)
+    crew.sees("B dismiss", most_s=2.5)
+    crew.press("a", "a")
+    assert saved_reading(crew).measurements["peak_at_least_ma"] == 50
+
+
+def test_a_cycle_in_the_block_on_its_way_when_a_is_pressed_is_saved(crew):
+    crew.start("a")
+    crew.wait_until(lambda: crew.state.mode == "timed")
+    crew.daq.inject(Discarded(large_cycle()))
+    crew.wait_until(lambda: not crew.handheld.busy)
+    crew.press("a")
+    assert (saved_reading(crew).alarms, saved_reading(crew).status) == (("peak",), "ok")
+    assert np.nanmax(crew.evidence(saved_reading(crew))) == pytest.approx(40, abs=0.1)
+
+
+def test_the_block_on_its_way_at_a_move_is_not_the_next_assets(crew):
+    crew.press("right")
+    crew.daq.inject(Discarded(large_cycle()))
+    crew.press("a", "a")
+    assert (crew.saved()[-1].asset.name, saved_reading(crew).alarms) == ("Pole 2", ())
+
+
+def test_a_move_that_crosses_an_alarm_on_the_cable_does_not_drop_it(crew):
+    crew.passes = lambda message: not isinstance(message, protocol.Alarm | protocol.Window)
+    surge(crew)
+    crew.wait(2)
+    crew.press("right")
+    crew.passes = lambda message: True
+    crew.sees("peak over limit", most_s=1)
+    assert crew.state.asset == "Pole 1"
 
 
 def test_a_steady_excess_that_is_saved_lets_the_crew_move_on(crew):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from insulscope.sensors import Sensor, StreamFormat
-from insulscope.sources.base import Block, Gap, SourceFault
+from insulscope.sources.base import Block, Discarded, Gap, SourceFault
 from insulscope.sources.device_stream import DeviceStream
 from insulscope.sources.drivers.blocks import block_lengths
 
@@ -75,10 +75,12 @@ def test_the_gap_counts_what_was_refused():
     assert (type(fault), gap) == (SourceFault, Gap(6000))
 
 
-def test_discard_drops_the_block_on_its_way():
+def test_discard_sets_apart_the_block_on_its_way():
     feed = leakage()
     feed(noise(1, 2000))
     feed.device_stream.discard(feed.now_s + 0.1)
     values = noise(1, 4000, 1)
-    (block,) = feed(values)
+    discarded, block = feed(values)
+    assert isinstance(discarded, Discarded)
+    np.testing.assert_allclose(discarded.samples, values[:2000], rtol=1e-6)
     np.testing.assert_allclose(block.samples, values[2000:], rtol=1e-6)

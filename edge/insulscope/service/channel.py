@@ -16,7 +16,7 @@ from insulscope.service.bars import pattern_of
 from insulscope.service.held_alarm import HeldAlarm
 from insulscope.service.timed_windows import TimedWindows
 from insulscope.settings import Settings
-from insulscope.sources.base import Block, Event, Gap, Opened, Source, SourceFault
+from insulscope.sources.base import Block, Discarded, Event, Gap, Opened, Source, SourceFault
 from insulscope.store import Asset, Place
 from insulscope.store.building import why_model_does_not_fit
 from insulscope.voting import Check, doubts_of
@@ -61,12 +61,19 @@ class SensorChannel:
         """Whether the next window belongs to a timed measurement."""
         return self.take is not None and self._index < self._timed_windows
 
-    def restart(self, measurement: int, place: Place | None, *, timed: bool) -> None:
+    def restart(
+        self, measurement: int, place: Place | None, *, timed: bool, dismisses: bool = False
+    ) -> None:
         """Begin a measurement that holds nothing heard earlier, but for this asset's alarm."""
         self._interrupt()
         asset = place.asset if place else None
-        if self._asset and asset and asset.name != self._asset.name:
+        has_moved = bool(self._asset and asset and asset.name != self._asset.name)
+        if dismisses:
+            self.alarm.dismiss()
+        if has_moved:
             self.alarm = HeldAlarm()
+        # Whether the block on its way, which no measurement gets, can still raise an alarm.
+        self._heeds_discarded = not (dismisses or has_moved)
         self._measurement, self._asset = measurement, asset
         self._distance_m = place.distance_m if place else None
         # Whether a model withheld its normal label in the latest window.
@@ -90,16 +97,10 @@ class SensorChannel:
         """Whether the rate is too low for one of `arcing`'s tests."""
         return BURSTS_ONLY in self._pipeline.checks
 
-    def finds_new_alarm(self) -> bool:
-        """End the window under way, and tell whether that alone raises an alarm."""
-        was_held = self.alarm.excess
+    def finds_alarm(self) -> bool:
+        """End the window under way, and tell whether an alarm is then held."""
         self._interrupt()
-        return bool(self.alarm.excess and not was_held)
-
-    def dismiss_alarm(self) -> None:
-        """Drop the alarm, and whatever part of a window could raise it again."""
-        self._interrupt()
-        self.alarm.dismiss()
+        return self.alarm.excess is not None
 
     def take_to_save(self) -> TimedWindows | None:
         """Return the timed measurement, with the signal of the alarm as it now stands."""
@@ -118,6 +119,8 @@ class SensorChannel:
         """Return what the handheld must hear of one of the source's events."""
         if isinstance(event, Block):
             return [] if self.spoilt else self._decide(event)
+        if isinstance(event, Discarded) and self._heeds_discarded:
+            self._pipeline.push(event.samples)
         self._interrupt()
         self._interrupted = self._index > 0
         if isinstance(event, Gap):

@@ -21,11 +21,13 @@ class HeldAlarm:
         self.measurement = 0
         # The highest peak that the crew dismissed at this asset.
         self.dismissed_ma: float | None = None
-        self._saved: tuple[int, protocol.Result] | None = None
+        # The last result that was stored, under its measurement's number.
+        self._saved: dict[int, protocol.Result] = {}
 
     def hold(self, excess: Excess, samples: Floats, stream: StreamFormat, measurement: int) -> None:
         """Add a window's excess, unless the measurement was saved with one like it."""
-        if self._saved and self._saved[0] == measurement and self._saved[1].covers(excess.peak_ma):
+        saved = self._saved.get(measurement)
+        if saved and saved.covers(excess.peak_ma, excess.at_least):
             return
         held = self.excess
         if not held:
@@ -42,8 +44,8 @@ class HeldAlarm:
 
     def saved(self, measurement: int, result: protocol.Result) -> None:
         """Let go of what a stored result covers."""
-        self._saved = measurement, result
-        if self.excess and result.covers(self.excess.peak_ma):
+        self._saved = {measurement: result}
+        if self.excess and result.covers(self.excess.peak_ma, self.excess.at_least):
             self.excess = self.samples = None
 
     def dismiss(self) -> None:

@@ -61,7 +61,7 @@ class Session:
         if isinstance(message, protocol.Save):
             self._saver.save(message, self._held(message.measurement))
         elif isinstance(message, protocol.Command) and self._obeys(message):
-            self._obey(message.action)
+            self._obey(message)
         else:
             if isinstance(message, protocol.Conditions):
                 self.route_position.set_conditions(message.distance_m, message.weather)
@@ -103,8 +103,10 @@ class Session:
         # The number changes only when a move is committed, and a repeat must not move again.
         return command.measurement == self.number and not self.route_position.moving
 
-    def _obey(self, action: str) -> None:
-        if action in protocol.MOVES and any(each.finds_new_alarm() for each in self._channels):
+    def _obey(self, command: protocol.Command) -> None:
+        action = command.action
+        must_keep_alarm = action in protocol.DROP_ALARM and not command.dismisses
+        if must_keep_alarm and any(each.finds_alarm() for each in self._channels):
             # The crew has not seen it, so the probe stays with the asset.
             self._begin("live")
             return
@@ -121,17 +123,15 @@ class Session:
             self._check.begin(sets_baseline=action == "probe_baseline")
 
     def _dismiss_alarms(self) -> None:
-        for channel in self._channels:
-            channel.dismiss_alarm()
-        self._begin("live")
+        self._begin("live", dismisses=True)
 
-    def _begin(self, mode: str) -> None:
+    def _begin(self, mode: str, *, dismisses: bool = False) -> None:
         """Take a new number."""
         self.number, self.mode, self._began_s = self.number + 1, mode, self._clock()
         self._check.cancel()
         place = self.route_position.place
         for channel in self._channels:
-            channel.restart(self.number, place, timed=mode == "timed")
+            channel.restart(self.number, place, timed=mode == "timed", dismisses=dismisses)
         before = self._setup
         self._setup, self._setup_frames = protocol.announce([c.setup for c in self._channels])
         self._send_state(with_setup=self._setup != before)

@@ -32,6 +32,13 @@ class Block:
 
 
 @dataclass(frozen=True)
+class Discarded:
+    """A block of leakage that began before `Source.discard`. It may hold a flashover."""
+
+    samples: Floats
+
+
+@dataclass(frozen=True)
 class Gap:
     """A discontinuity, sent just before the block that follows it."""
 
@@ -59,7 +66,7 @@ class Ended(SourceFault):
     """A replayed file is over."""
 
 
-Event = Opened | Block | Gap | SourceFault
+Event = Opened | Block | Discarded | Gap | SourceFault
 
 
 class Source(ABC):

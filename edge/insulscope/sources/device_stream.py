@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from insulscope.sensors import Sensor, StreamFormat
-from insulscope.sources.base import Block, Event, Gap, Opened, SourceFault
+from insulscope.sources.base import Block, Discarded, Event, Gap, Opened, SourceFault
 from insulscope.sources.screening import StuckTest, is_railed
 
 
@@ -71,6 +71,8 @@ class DeviceStream:
     def _emit(self, block: Block) -> None:
         start_s = block.captured_s - len(block.samples) / self._stream.rate_hz
         if start_s < self._discarded_s:
+            if self._stream.sensor is Sensor.LEAKAGE:
+                self._events.append(Discarded(block.samples))
             return
         if self._fault and self._emitted_s is not None:
             # No driver reports how much it lost, so estimate that from the clock.
