@@ -82,6 +82,20 @@ def test_faint_discharge_stays_present_for_a_minute_on_a_wandering_mains():
     assert verdicts(judge(noise + faint, 16_000))["discharge"] == "present"
 
 
+@pytest.mark.parametrize("mains_hz", [50, 50.2, 49.7, 50.45])
+@pytest.mark.parametrize("phases", [(0,), (0, 120, 240)])
+def test_a_rising_discharge_is_never_cleared_once_it_has_been_in_doubt(mains_hz, phases):
+    noise = hiss(5, rate_hz=16_000)
+    found = [
+        verdicts(judge(noise + discharge(5, level_dbfs, mains_hz, 16_000, phases), 16_000))
+        for level_dbfs in range(-80, -44, 2)
+    ]
+    is_cleared = [set(each.values()) == {"absent"} for each in found]
+    assert is_cleared[0]
+    assert is_cleared == sorted(is_cleared, reverse=True)
+    assert not is_cleared[-1]
+
+
 def votes_of(pipeline, blocks):
     runs = [decisions for block in blocks for decisions in pipeline.push(block)]
     return [[vote for run in runs for vote in run.ballots[n].votes] for n in range(2)]
@@ -113,6 +127,13 @@ def test_clipping_hides_no_finding_and_gives_no_level(gain, rate_hz):
     summary = judge(np.clip(gain * sound, -1, 1), rate_hz)
     assert (summary["status"], verdicts(summary)["discharge"]) == ("clipped", "present")
     assert summary["measurements"]["discharge_dbfs"] is None
+
+
+@pytest.mark.parametrize("rate_hz", [44_100, 96_000])
+@pytest.mark.parametrize("rms", [0.5, 3, 50])
+def test_noise_that_clips_is_not_discharge(rms, rate_hz):
+    summary = judge(np.clip(hiss(20, rms, rate_hz), -1, 1), rate_hz)
+    assert (summary["status"], verdicts(summary)["discharge"]) == ("clipped", "inconclusive")
 
 
 @pytest.mark.parametrize("rate_hz", [44_100, 96_000])

@@ -3,7 +3,7 @@
 import math
 
 from insulscope_handheld import protocol
-from insulscope_handheld.double_check import NO_VOTE, UNFAMILIAR
+from insulscope_handheld.double_check import NO_VOTE, SEARCHING, UNFAMILIAR
 from insulscope_handheld.vocabulary import UNDECLARED_DC
 from tests.firmware.bench import Bench, Question, leakage, sound
 
@@ -23,9 +23,10 @@ def sound_screens():
     yield "starting", bench.wait(1)
     bench = ready()
     bench.pi.last_result = "nothing detected"
-    yield "listening", bench.hear([NO_VOTE, NO_VOTE], 0.6).hear([0, 0], 0.1)
+    yield "listening", bench.hear([NO_VOTE, NO_VOTE], 0.6).hear([SEARCHING, 0], 0.4)
     bench.pi.last_result = ""
-    yield "nothing-detected", bench.wait(1)
+    yield "poor-floor", bench.hear([0, 0], 3, level_db=-47, floor_db=-64)
+    yield "nothing-detected", bench.hear([0, 0], 3, level_db=-61, floor_db=-81)
     yield "activity", bench.hear([0, 1], 1, level_db=-48)
     yield "discharge", bench.hear([1, 0], 3, level_db=-24).hear([1, 0], 0.1, level_db=-33)
     phase = [
@@ -41,7 +42,8 @@ def sound_screens():
     yield "result", bench.press("down a a").hear([1, 0], 6, level_db=-31)
     yield "source-menu", bench.press("y a")
     yield "saved", bench.press("a a")
-    yield "menu", bench.press("right y")
+    yield "stopped-early", bench.press("right").hear([0, 0], 0).press("a").wait(1).press("a")
+    yield "menu", bench.press("a right y")
     yield "distance-menu", bench.press("a")
     yield "clipped", bench.press("b").hear([0, 0], 0.2, status="clipped", level_db=-1)
     bench.pi.faults["ultrasound"] = "microphone unplugged"

@@ -8,10 +8,12 @@ from insulscope_handheld.double_check import (
     INCONCLUSIVE,
     INTERMITTENT,
     NO_VOTE,
+    SEARCHING,
     UNFAMILIAR,
     UNSURE,
     DoubleCheck,
     name_of,
+    proven,
 )
 
 VOTES = st.lists(st.tuples(st.integers(UNFAMILIAR, 2), st.integers(1, 9))).map(
@@ -89,3 +91,21 @@ def test_outcomes_have_words():
     outcomes = (1, NO_VOTE, UNFAMILIAR, INCONCLUSIVE, INTERMITTENT)
     words = [name_of(outcome, ("no", "yes")) for outcome in outcomes]
     assert words == ["yes", "", "unfamiliar", "inconclusive", "intermittent"]
+
+
+@pytest.mark.parametrize(
+    ("votes", "verdict"),
+    [
+        ([SEARCHING] * 50, INCONCLUSIVE),
+        ([SEARCHING] * 50 + [0] * 5, 0),
+        ([0] * 50 + [SEARCHING], INCONCLUSIVE),
+        ([SEARCHING] * 56 + [0] * 40 + [proven(99)], 1),
+        ([SEARCHING] * 56 + [0] * 40 + [proven(7), 1, 1], INTERMITTENT),
+        ([proven(7)] + [0] * 90, INTERMITTENT),
+    ],
+)
+def test_gathered_evidence_confirms_at_once_and_speaks_for_its_own_span(votes, verdict):
+    check = DoubleCheck(2, 0, 5)
+    for vote in votes:
+        check.add(vote)
+    assert (check.verdict(), check.total()) == (verdict, len(votes))

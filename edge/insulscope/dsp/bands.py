@@ -61,6 +61,7 @@ class FilterBank:
         self._frames_tile = self.frame_samples * STEPS_PER_WINDOW == window_samples
         self._frame_ends = np.arange(1, STEPS_PER_WINDOW + 1) * window_samples // STEPS_PER_WINDOW
         self._tail: Floats | None = None
+        self._correlations: dict[int, Doubles] = {}
         # Kept between calls, as fresh memory of this size costs a page fault every few bands.
         self._parts: Floats = np.empty(0, np.float32)
 
@@ -100,11 +101,15 @@ class FilterBank:
 
     def noise_gains(self, taps: Floats) -> Floats:
         """Return the factor by which an FIR filter scales white noise in each band."""
-        length = self.frame_samples + len(taps)
-        response = np.abs(np.fft.rfft(self._basis, length)) ** 2
-        response = response.reshape(2, len(self.centres_hz), -1).sum(axis=0)
-        gains: Floats = response @ np.abs(np.fft.rfft(taps, length)) ** 2 / response.sum(axis=1)
-        return gains
+        # The filtered power is the two autocorrelations' product, summed over the lags.
+        lags = len(taps) - 1
+        if lags not in self._correlations:
+            padded = np.pad(self._basis.astype(np.float64), ((0, 0), (lags, lags)))
+            rows = np.array([np.correlate(*pair) for pair in zip(padded, self._basis, strict=True)])
+            rows = rows.reshape(2, len(self.centres_hz), -1).sum(axis=0)
+            self._correlations[lags] = rows / rows[:, lags, None]
+        exact = taps.astype(np.float64)
+        return np.asarray(self._correlations[lags] @ np.correlate(exact, exact, "full"), np.float32)
 
     def _gather(self, samples: Floats, continues: bool) -> Floats:
         """Copy out the frame that ends at each step, reaching into the window before."""

@@ -4,9 +4,11 @@ A loud tone leaks into every band of the filter bank, and buries what is there. 
 error holds none of it, while noise and discharge pass alike and keep their ratio in each band.
 """
 
+from functools import cache
+
 import numpy as np
 
-from insulscope._util.arrays import Flags, Floats
+from insulscope._util.arrays import Flags, Floats, Ints
 
 # Two taps cancel one tone, and the rest narrow the notches.
 ORDER = 48
@@ -33,9 +35,7 @@ def whitened(window: Floats, floor_variance: float) -> tuple[Floats, Floats]:
     What lies under white noise of `floor_variance` is left alone, so an empty band is not raised.
     """
     rows = np.lib.stride_tricks.sliding_window_view(window, ORDER + 1)
-    # Evenly spaced rows could meet a tone at one phase only.
-    chosen = np.random.default_rng(0).integers(len(rows), size=_FITTED_SAMPLES)
-    fitted = rows[chosen, ::-1].astype(np.float64)
+    fitted = rows[_fitted_rows(len(rows))][:, ::-1].astype(np.float64, order="C")
     covariance = fitted.T @ fitted
     covariance += (_FITTED_SAMPLES * floor_variance + 1e-10 * covariance[0, 0]) * np.eye(ORDER + 1)
     taps = np.linalg.solve(covariance, np.eye(ORDER + 1)[0])
@@ -43,3 +43,9 @@ def whitened(window: Floats, floor_variance: float) -> tuple[Floats, Floats]:
     error = np.convolve(window, taps, "valid")
     # The first samples have no past within the window, so the next ones are mirrored into them.
     return np.concatenate([error[ORDER:0:-1], error]), taps
+
+
+@cache
+def _fitted_rows(count: int) -> Ints:
+    """Return rows at random, as evenly spaced ones could meet a tone at one phase only."""
+    return np.sort(np.random.default_rng(0).integers(count, size=_FITTED_SAMPLES))

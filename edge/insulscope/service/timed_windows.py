@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from insulscope._util.arrays import Floats
-from insulscope.detectors.checks import PRESENT
+from insulscope.detectors.checks import DISCHARGE, PRESENT
 from insulscope.models import Model
 from insulscope.pipeline import Pipeline
 from insulscope.sensors import StreamFormat
@@ -71,10 +71,13 @@ class TimedWindows:
             measured["peak_ma"] = result.peak_ma
         if result.at_least:
             measured["peak_at_least_ma"] = measured["peak_ma"]
+        findings = {check.name: self._finding(result, n) for n, check in enumerate(self.checks)}
+        if self.checks[0] == DISCHARGE and result.verdicts[0] != DISCHARGE.normal:
+            measured["floor_dbfs"] = None
         return replace(
             build_reading(self.stream, summary, self.device, self.models),
             status=result.status,
-            findings={check.name: self._finding(result, n) for n, check in enumerate(self.checks)},
+            findings=findings,
             alarms=tuple(result.alarms),
         )
 

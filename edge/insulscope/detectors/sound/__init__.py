@@ -1,14 +1,17 @@
 """Votes for `discharge` and `activity`, from evidence gathered over the whole measurement."""
 
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
 
+from insulscope._util.arrays import Floats
 from insulscope.detectors.checks import ACTIVITY, DISCHARGE, PRESENT
 from insulscope.detectors.sound.activity import ActivityDetector
 from insulscope.detectors.sound.band_power import BandPower, Window
 from insulscope.detectors.sound.discharge import LEAST_SEARCH, DischargeDetector, Evidence
 from insulscope.detectors.sound.look_backs import measure, weightings
+from insulscope.dsp.declipping import declipped
 from insulscope.dsp.envelopes import LOOK_BACK_WINDOWS
 from insulscope.sensors import NOMINAL_MAINS_HZ, Status, StreamFormat
 from insulscope.voting import Ballots
@@ -31,7 +34,7 @@ class SoundDetectors:
 
     def __init__(self, stream: StreamFormat, mains_hz: int | None) -> None:
         self._mains_hz = (mains_hz,) if mains_hz else NOMINAL_MAINS_HZ
-        self._bands = BandPower(stream)
+        self._rate_hz, self._bands = stream.rate_hz, BandPower(stream)
         self._pooling = weightings(stream.sensor, stream.rate_hz)
         self._level_weights = level_weights(stream)
         self._discharge = DischargeDetector(stream, self._mains_hz, self._bands)
@@ -71,15 +74,15 @@ class SoundDetectors:
         if run.status is not Status.CLIPPED:
             return [None] * len(run.samples)
         # Loud discharge is just what overloads a probe.
-        judged: list[Window | None] = []
-        for samples in run.samples[:, None]:
-            power = self._bands.bank.power(samples, continues=False)
-            mean = power.mean(axis=2)
-            is_in_range = mean[0] @ self._level_weights > _LEAST_CLIPPED_SHARE * np.var(samples) > 0
-            window = self._bands.windows(samples, power, mean)[0]
-            window.is_clipped = True
-            judged.append(window if is_in_range else None)
-        return judged
+        return [self._clipped_window(samples) for samples in run.samples]
+
+    def _clipped_window(self, samples: Floats) -> Window | None:
+        level = self._bands.bank.power(samples[None], continues=False)[0].mean(axis=1)
+        if not level @ self._level_weights > _LEAST_CLIPPED_SHARE * np.var(samples) > 0:
+            return None
+        restored = declipped(samples, self._rate_hz)[None]
+        power = self._bands.bank.power(restored, continues=False)
+        return replace(self._bands.windows(restored, power, power.mean(axis=2))[0], is_clipped=True)
 
     def _judge(self, windows: list[Window], ballots: list[Ballots]) -> None:
         waiting, self._pending = len(self._pending), self._pending + windows

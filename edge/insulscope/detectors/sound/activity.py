@@ -9,7 +9,7 @@ from collections import deque
 
 import numpy as np
 
-from insulscope._util.arrays import Floats
+from insulscope._util.arrays import Floats, Reals
 from insulscope.detectors.checks import ABSENT, PRESENT
 from insulscope.detectors.sound.discharge import SECOND, DischargeDetector
 from insulscope.detectors.sound.levels import Levels
@@ -25,6 +25,7 @@ FLUTTER_DB = 2.0
 # A quiet night is near -59 dBFS. A gun's own hiss depends on its volume, and is much louder.
 LOUD_HISS_DBFS = {Sensor.ULTRASOUND: -45.0, Sensor.HETERODYNE: -28.0}
 
+_CLICK_RATIO = 10 ** (CLICK_DB / 10)
 _CONFIRMING_POINTS = 3
 _SUSTAINED_POINTS = 2
 # The best guess for a clip of one look-back needs more, as a few ticks can come together.
@@ -66,6 +67,7 @@ class ActivityDetector:
         self._background: Floats | None = None
         # The look-backs since the first that stood out and has had no vote for it.
         self._waiting = 0
+        self._is_sustained = False
         # Whether activity has been confirmed in the last few seconds.
         self.is_busy = False
 
@@ -105,13 +107,16 @@ class ActivityDetector:
         )
         # A burst that fills the whole look-back shows only against the one before.
         quiet = background if before is None else np.minimum(background, 2 * before)
-        peaks = (self._pooling / quiet.T @ look_back.power).max(axis=0)
-        steps = np.flatnonzero(peaks > 10 ** (CLICK_DB / 10))
-        points = _SUSTAINED_POINTS * self._is_sustained
-        if len(steps) >= _BURST_STEPS:
-            points = _CONFIRMING_POINTS
-        if len(steps):
-            starts = np.flatnonzero(np.diff(steps, prepend=-LOOK_BACK_STEPS) > _CLICK_GAP_STEPS)
-            is_loud = np.maximum.reduceat(peaks[steps], starts) > 10 ** (LOUD_CLICK_DB / 10)
-            points = max(points, len(starts) + int(is_loud.sum()))
-        return points
+        clicks = _click_points(self._pooling / quiet.T @ look_back.power)
+        return max(clicks, _SUSTAINED_POINTS * self._is_sustained)
+
+
+def _click_points(ratios: Reals) -> int:
+    """Return the points for the clicks and bursts in (weighting, step) power over background."""
+    if ratios.max() <= _CLICK_RATIO:
+        return 0
+    peaks = ratios.max(axis=0)
+    steps = np.flatnonzero(peaks > _CLICK_RATIO)
+    starts = np.flatnonzero(np.diff(steps, prepend=-LOOK_BACK_STEPS) > _CLICK_GAP_STEPS)
+    is_loud = np.maximum.reduceat(peaks[steps], starts) > 10 ** (LOUD_CLICK_DB / 10)
+    return max(len(starts) + int(is_loud.sum()), _CONFIRMING_POINTS * (len(steps) >= _BURST_STEPS))

@@ -84,6 +84,7 @@ class DischargeDetector:
         # Why the latest search refused lines that it found, and the span that they were in.
         self.veto: str | None = None
         self.vetoed_span = 0
+        self._has_lines = False
 
     @property
     def is_promising(self) -> bool:
@@ -92,7 +93,6 @@ class DischargeDetector:
 
     def vote(self, look_back: LookBack, *, is_busy: bool) -> int:
         """Return the vote on the next look-back, given whether other sounds have stood out."""
-        self._is_busy = is_busy
         self._history.append(look_back)
         self._count += 1
         scores = lone_score(look_back, _PROMISING_CHANCE)
@@ -109,18 +109,20 @@ class DischargeDetector:
         if is_first and (mains_hz := guessed_mains_hz(look_back, self._mains_hz)):
             self._promising_run, self.evidence = 1, Evidence(mains_hz)
             return UNSURE - PRESENT
-        if found := self._best(self._looks()):
+        if found := self._best(self._looks(), is_busy):
             span, candidate = found
             self.source = Source(candidate, self._hold(span, candidate))
             self._measure(span, candidate)
             return proven(LOOK_BACK_WINDOWS * self._lasted(span, candidate) - 1)
-        return ABSENT if self._count >= LEAST_SEARCH else SEARCHING
+        # Lines that pass chance and no veto rule out "absent", even where they confirm nothing.
+        is_open = self._has_lines and not self.veto
+        return SEARCHING if is_open or self._count < LEAST_SEARCH else ABSENT
 
     def _looks(self) -> list[tuple[int, float]]:
         """Return the spans that are due for a search, each with its chance of a false alarm."""
         count = self._count
         if count % SECOND == 0:
-            self.veto = None
+            self.veto, self._has_lines = None, False
         promising = 0 if self.veto else min(self._promising_run, count)
         looks = {length: _SHORT_CHANCE for length in _SHORT_SPANS if length <= promising}
         if count % SECOND == 0:
@@ -135,18 +137,19 @@ class DischargeDetector:
     def _span(self, length: int) -> Span:
         return Span(list(self._history)[-length:], self._mains_hz)
 
-    def _best(self, looks: list[tuple[int, float]]) -> tuple[Span, Candidate] | None:
+    def _best(self, looks: list[tuple[int, float]], is_busy: bool) -> tuple[Span, Candidate] | None:
         """Return the best candidate that passes every veto, in the shortest span that has one."""
+        if not looks:
+            return None
         is_suspicious = self._count < self._suspicious_until
-        vetoes = Vetoes(
-            self._bands, self._pooling, is_suspicious=is_suspicious, is_busy=self._is_busy
-        )
+        vetoes = Vetoes(self._bands, self._pooling, is_suspicious=is_suspicious, is_busy=is_busy)
         for length, chance in looks:
             span = self._span(length)
             if length >= LEAST_SEARCH:
                 self.evidence = Evidence(floor_dbfs=self._levels.floor_dbfs(span, chance))
             for candidate in span.search(chance):
                 ruling = vetoes.rule(span, candidate)
+                self._has_lines |= ruling.is_open
                 if ruling.is_discharge:
                     self.veto = None
                     return span, candidate

@@ -7,6 +7,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 
 import numpy as np
 
@@ -69,38 +70,37 @@ class Span:
         weights = self.response.sum(axis=2) / spread if len(noise) > 2 else spread**-0.5
         # (look-back, weighting)
         self.weights: Floats = weights / weights.sum(axis=0)
-        shares = self.weights[:, None, None] ** 2 * noise
+        squares = self.weights**2
         # (mains, harmonic, weighting): the noise's power in the weighted sum.
-        self.noise: Floats = shares.sum(axis=0) + np.float32(1e-30)
-        shares = self.weights**2 * spread
+        self.noise: Floats = np.einsum("kw,kmhw->mhw", squares, noise) + np.float32(1e-30)
+        shares = squares * spread
         shares /= shares.sum(axis=0)
         self._noise_bins = NOISE_BINS / (shares**2).sum(axis=0)
-        lines = np.array([each.lines for each in look_backs]) * self.weights[:, None, None]
-        # (mains, harmonic, look-back, weighting)
-        self.lines: Spectra = lines.transpose(1, 2, 0, 3)
 
     def search(self, chance: float) -> list[Candidate]:
         """Return each mains' and weighting's best fit that noise passes by `chance`, best first."""
         count, weightings = self.weights.shape
         frequencies_hz, turns = _trials(count, self.mains_hz)
-        sums = turns @ self.lines
-        power = (sums.real**2 + sums.imag**2) / (self.noise * self._noise_bins)[:, :, None]
+        limits = thresholds(count, chance / (len(self.mains_hz) * weightings))
+        lines = np.array([each.lines for each in self.look_backs])
+        lines *= self.weights[:, None, None] / np.sqrt(self.noise)
+        # (mains, harmonic, trial, weighting)
+        prominence = np.abs(turns @ lines.transpose(1, 2, 0, 3))
+        prominence *= prominence
+        # Most searches end here, since the next step can only lower the sums.
+        if (_summed(prominence).max(axis=2) <= limits).all():
+            return []
         # The noise is itself estimated. This turns Fisher's F back into an exponential variable.
-        power = np.log1p(power, out=power) * self._noise_bins
-        totals = _MEMBERS @ power.reshape(len(power), len(HARMONICS), -1)
-        limits = thresholds(count, chance / (len(power) * weightings))
-        scores = (totals / limits[:, None]).reshape(len(power), -1, weightings)
+        prominence = np.log1p(prominence / self._noise_bins) * self._noise_bins
+        scores = (_summed(prominence) / limits[:, None]).reshape(len(self.mains_hz), -1, weightings)
+        scores = scores.transpose(0, 2, 1)
+        best = scores.argmax(axis=2).tolist()
         found = []
-        for mains, weighting in np.argwhere(scores.max(axis=1) > 1).tolist():
-            best = int(scores[mains, :, weighting].argmax())
-            shape, trial = divmod(best, frequencies_hz.shape[1])
-            score, frequency_hz = (
-                scores.item(mains, best, weighting),
-                frequencies_hz.item(mains, trial),
-            )
-            found.append(
-                Candidate(mains, weighting, frequency_hz, _SHAPES[shape], limits.item(shape), score)
-            )
+        for mains, weighting in product(range(len(self.mains_hz)), range(weightings)):
+            shape, trial = divmod(best[mains][weighting], frequencies_hz.shape[1])
+            if (score := scores.item(mains, weighting, best[mains][weighting])) > 1:
+                fit = frequencies_hz.item(mains, trial), _SHAPES[shape], limits.item(shape)
+                found.append(Candidate(mains, weighting, *fit, score))
         return sorted(found, key=lambda each: -each.score)
 
     def floor(self, spectrum: Floats, line_share: float, chance: float) -> float:
@@ -137,8 +137,14 @@ def lone_score(look_back: LookBack, chance: float) -> list[float]:
     mains, _, weightings = look_back.lines.shape
     power = np.log1p(np.abs(look_back.lines) ** 2 / (NOISE_BINS * look_back.noise))
     limits = thresholds(1, chance / (mains * weightings)) / NOISE_BINS
-    scores: list[float] = ((_MEMBERS @ power).max(axis=2) / limits).max(axis=1).tolist()
+    scores: list[float] = (_summed(power).max(axis=2) / limits).max(axis=1).tolist()
     return scores
+
+
+def _summed(prominence: Floats) -> Floats:
+    """Return the sums of (mains, harmonic, ...) prominences as (mains, pulse shape, the rest)."""
+    sums: Floats = _MEMBERS @ prominence.reshape(len(prominence), len(HARMONICS), -1)
+    return sums
 
 
 def _half_range_hz(look_backs: int, mains_hz: float) -> float:

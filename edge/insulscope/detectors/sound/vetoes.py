@@ -33,9 +33,11 @@ _MOST_WAVEFORMS = 3
 
 @dataclass(frozen=True, slots=True)
 class Ruling:
-    """With neither field set, the evidence is not enough yet."""
+    """With no field set, the candidate was too weak, or too like a refused one, to be examined."""
 
     is_discharge: bool = False
+    # It passed every veto, but the evidence is not enough yet.
+    is_open: bool = False
     other_source: str | None = None
 
 
@@ -87,7 +89,8 @@ class Vetoes:
         needed *= _THREE_PHASE_MARGIN if rhythm.lead > 2 and not is_brief else 1
         # Three times the mains is the pitch of many voices, and seldom the lead of a discharge.
         may_be_a_voice = rhythm.lead == 3 and is_brief
-        return Ruling(candidate.score >= needed and rhythm.is_sharp and not may_be_a_voice)
+        is_discharge = candidate.score >= needed and rhythm.is_sharp and not may_be_a_voice
+        return Ruling(is_discharge, is_open=not is_discharge)
 
     def _are_alike(self, first: Candidate, second: Candidate) -> bool:
         bands, others = self._pooling[[first.weighting, second.weighting]]
