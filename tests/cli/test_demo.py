@@ -48,7 +48,9 @@ def test_the_plain_demo_shows_good_bad_and_invalid_and_writes_a_report(cli, tmp_
     assert "NO VALID MEASUREMENT" in dead
     assert "lead open" in dead
     report = Path(outcome.out.splitlines()[-1].partition(": ")[2])
-    assert "Demo pole 3" in report.read_text(encoding="utf-8")
+    page = report.read_text(encoding="utf-8")
+    assert "Demo pole 3" in page
+    assert re.search(r"floor&nbsp;-9\d&nbsp;dBFS", page.partition('id="quiet"')[2])
     assert [each.simulated for each in records(report.parent)] == [True] * len(stops)
     assert not list(here.iterdir())
 

@@ -50,6 +50,12 @@ def test_the_strength_of_a_discharge_is_measured_without_the_noise(over_floor_db
     assert found["discharge_dbfs"] == pytest.approx(level_dbfs, abs=2.5)
 
 
+def test_there_is_no_floor_under_a_buzz_that_was_refused():
+    summary = judge(hiss(4, rate_hz=48_000) + 0.3 * (100 * times(4, 48_000) % 1 - 0.5), 48_000)
+    assert verdicts(summary) == {"discharge": "absent", "activity": "present"}
+    assert summary["measurements"]["floor_dbfs"] is None
+
+
 def test_the_floor_follows_the_noise_and_falls_with_time():
     floor = floor_dbfs(hiss(5, 0.0005))
     assert floor_dbfs(hiss(5, 0.005)) == pytest.approx(floor + 20, abs=0.1)

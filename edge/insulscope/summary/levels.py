@@ -26,8 +26,8 @@ class DischargeLevels:
     def totals(self, discharge: Finding) -> dict[str, float | None]:
         """Return both. Only a verdict of absent has a floor."""
         level_dbfs = 10 * math.log10(self._power_sum / self._windows) if self._windows else None
-        is_absent = discharge["verdict"] == discharge["normal"]
+        has_floor = discharge["verdict"] == discharge["normal"] and self._floor_dbfs < math.inf
         return {
             "discharge_dbfs": level_dbfs and round(level_dbfs, 1),
-            "floor_dbfs": round(self._floor_dbfs, 1) if is_absent else None,
+            "floor_dbfs": round(self._floor_dbfs, 1) if has_floor else None,
         }

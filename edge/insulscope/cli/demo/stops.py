@@ -48,7 +48,7 @@ ICED = Stop("Thick ice that has begun to melt, with arcs along it.", icing="iced
 DRY_PUNCTURE = Stop(
     "A punctured insulator, but dry, and so all but silent.",
     case=4,
-    remark='A probe can miss this, which is why its best answer is only "nothing detected".',
+    remark='From further off a probe misses this, so its best answer is only "nothing detected".',
 )
 SURGE = Stop(
     "A surge of leakage current for one cycle, just before the crew measures.",

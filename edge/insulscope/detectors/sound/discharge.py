@@ -156,6 +156,9 @@ class DischargeDetector:
                 if ruling.other_source:
                     self.veto, self.vetoed_span = ruling.other_source, length
                     self._suspicious_until = self._count + _USUAL_MEASUREMENT
+        if self.veto:
+            # A faint discharge could hide in the lines that were refused.
+            self.evidence = Evidence()
         return None
 
     def _same(self, span: Span, candidate: Candidate) -> Candidate | None:
