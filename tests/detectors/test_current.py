@@ -72,10 +72,11 @@ def test_narrow_pulses_in_every_cycle_are_over_the_limit():
     assert verdicts(measure(current() + 30 * (np.arange(60_000) % 200 < 3)))["current"] == "present"
 
 
-def test_a_flashover_is_a_finding_first_and_a_dead_line_second():
-    seconds = times(6, 10_000)
+@pytest.mark.parametrize("length_s", [4, 6])
+def test_a_flashover_is_a_finding_first_and_a_dead_line_second(length_s):
+    seconds = times(length_s, 10_000)
     size_ma = np.select([seconds < 2.5, seconds < 2.58], [0.5, 2000], 0)
-    samples = size_ma * current(peak_ma=1, noise_ma=0) + hiss(6, 0.004, 10_000)
+    samples = size_ma * current(length_s, peak_ma=1, noise_ma=0) + hiss(length_s, 0.004, 10_000)
     text = text_of(measure(samples))
     assert text.startswith("file: PEAK OVER LIMIT (no current: lead open or line dead)")
     assert float(re.search(r"no current from (.*) s", text)[1]) == pytest.approx(2.58, abs=0.03)

@@ -148,7 +148,7 @@ def test_bursts_of_narrow_pulses_in_cycle_after_cycle_are_arcing():
 
 
 @pytest.mark.parametrize(
-    "mark", [-9999, -999, 9999, -99.99, -999.25, -32768, -9_999_000, -9.999, -99]
+    "mark", [-9999, -999, 9999, -99.99, -999.25, -32768, -9_999_000, -9.999, -99, -8888, 1e9]
 )
 @pytest.mark.parametrize("where", [slice(777, 778), slice(50, None, 2500), slice(20_000, 40_000)])
 def test_a_loggers_marks_are_missing_samples(mark, where):
@@ -186,6 +186,57 @@ def test_a_lead_that_opens_clears_nothing_and_says_when(rate_hz, noise_ma, open_
     assert summary["status"] is Status.NO_CURRENT
     assert set(verdicts(summary).values()) == {"inconclusive"}
     assert summary["measurements"]["no_current_at_s"] == pytest.approx(open_s, abs=0.1)
+
+
+def assert_dead_from(start_s, summary):
+    assert summary["status"] in (Status.NO_CURRENT, Status.UNDECLARED_DC)
+    assert set(verdicts(summary).values()) == {"inconclusive"}
+    assert summary["measurements"]["no_current_at_s"] == pytest.approx(start_s, abs=0.07)
+
+
+@pytest.mark.parametrize("open_s", [0.3, 1.97, 2.25, 4, 6.1, 6.21])
+@pytest.mark.parametrize(("offset_ma", "pickup_ma"), [(0, 0), (0, 0.05), (1.5, 0)])
+def test_a_lead_may_open_late_or_on_strong_pickup_or_float(open_s, offset_ma, pickup_ma):
+    opened = offset_ma + current(6.3, peak_ma=pickup_ma)
+    assert_dead_from(open_s, measure(np.where(times(6.3, 10_000) < open_s, current(6.3), opened)))
+
+
+def test_a_lead_that_is_open_for_most_of_a_window_is_no_burst():
+    samples = current(noise_ma=0) * (abs(times(6, 10_000) - 3) > 0.7) + hiss(6, 0.005, 10_000)
+    assert_dead_from(2.3, measure(samples))
+
+
+@pytest.mark.parametrize("first", range(30_000, 30_200, 25))
+@pytest.mark.parametrize("length", [420, 1500])
+def test_an_input_that_sticks_for_two_cycles_clears_nothing(first, length):
+    samples = current()
+    samples[first : first + length] = samples[first]
+    assert_dead_from(3, measure(samples))
+
+
+def test_an_input_that_sticks_on_a_dc_line_clears_nothing_but_a_coarse_one_may():
+    samples = 1 + 0.02 * times(6, 10_000) + hiss(6, 0.005, 10_000)
+    assert measure(np.round(samples / 0.02) * 0.02, dc=True)["status"] is Status.OK
+    samples[30_000:33_000] = samples[30_000]
+    assert_dead_from(3, measure(samples, dc=True))
+
+
+def test_long_bursts_on_a_current_as_small_as_pickup_are_arcing():
+    size_ma = np.where((times(10, 10_000) + 0.4) % 2 < 0.8, 3, 0.05)
+    samples = size_ma * current(10, peak_ma=1, noise_ma=0) + hiss(10, 0.003, 10_000)
+    assert verdicts(measure(samples))["arcing"] == "present"
+
+
+def test_spikes_on_the_open_lead_of_a_coarse_converter_are_not_arcing():
+    samples = np.round(current(peak_ma=0.001, noise_ma=0.0015) / 0.006) * 0.006
+    samples[::2777] += 2
+    assert_dead_from(0, measure(samples))
+
+
+def test_an_arc_of_a_few_cycles_across_a_windows_edge_clears_nothing():
+    is_arcing = abs(times(6, 10_000) - 4) < 0.09
+    arc, calm = (steady_arc(10_000, 50, 4, 1, degrees) for degrees in (45, 0))
+    assert verdicts(measure(np.where(is_arcing, arc, calm)))["arcing"] == "intermittent"
 
 
 def test_dc_is_healthy_only_on_a_declared_line_but_is_a_finding_on_any():

@@ -21,10 +21,10 @@ _STEPS_PER_CYCLE, _STRIKE_SHARE = 40, 0.08
 # One that takes twice as long must be larger, since a peaked wave rises nearly as fast.
 _SLOW_STRIKE_SHARE = 0.3
 # Harmonics and noise roughen the whole wave, and a strike only one point of it.
-_ROUGHNESS_RATIO = 8
+_ROUGHNESS_RATIO = 6
 # Beside a strike, the wave moves by less than this share of it.
 _BESIDE_SHARE = 0.6
-_LEAST_STRIKES = 10
+_LEAST_STRIKES = 6
 # An arc strikes within this share of a cycle of where it did in the cycle before.
 _JITTER = 0.08
 
@@ -49,7 +49,8 @@ class ArcingDetector:
         """Return the next window's vote."""
         peaks_ma = current.peaks_ma
         # A lead that lets go and takes hold again makes a jump and a drop too.
-        if peaks_ma is None or current.status not in (Status.OK, Status.TOO_SHORT):
+        is_unbroken = current.has_pickup or current.status in (Status.OK, Status.TOO_SHORT)
+        if peaks_ma is None or not is_unbroken:
             self.gap()
         else:
             joined_ma = np.concatenate([self._past_ma, peaks_ma])

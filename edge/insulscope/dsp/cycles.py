@@ -14,6 +14,8 @@ SEGMENT_S = 0.02
 # Anything shorter is interference, unless it comes in this many segments in a row.
 _SPIKE_S, _DENSE_SEGMENTS = 0.0003, 8
 _SPIKE_SHARE = 0.2
+# A coarse converter on an open lead flickers by less, which must not make the spikes look dense.
+_LEAST_SPIKE_MA = 0.02
 # A spike that raises a peak by less makes no burst.
 _SPIKED_RATIO = 1.4
 # Heating cannot change a current by half within five cycles.
@@ -80,7 +82,7 @@ def without_spikes(current_ma: Floats, rate_hz: float) -> Floats:
     swing_ma = float(some[-1 - len(some) // 10] - some[len(some) // 10])
     # The median of three is the sample itself in one case of three, so this is about 6 sigmas.
     noise_ma = 12 * float(excess[:: _stride(excess)].clip(max=swing_ma).mean())
-    spikes = excess > max(_SPIKE_SHARE * swing_ma / 2, noise_ma)
+    spikes = excess > max(_SPIKE_SHARE * swing_ma / 2, noise_ma, _LEAST_SPIKE_MA)
     if not spikes.any():
         return current_ma
     return np.where(spikes & ~dense(spikes, rate_hz), median, current_ma)

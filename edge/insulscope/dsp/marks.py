@@ -1,5 +1,6 @@
 """Finds the numbers that loggers write in place of a sample that they could not take."""
 
+import math
 import re
 from typing import Any
 
@@ -8,9 +9,11 @@ from numpy.typing import NDArray
 
 from insulscope.sensors import LARGEST_SAMPLE
 
-# Only the digits are compared, since the unit moves the point: rows of nines, Campbell's 6999 and
-# 7999, the well logs' 999.25, and the ends of the integer types.
-_DIGITS = re.compile(r"(9{3,}|[67]999|99925|3276[78]|65535|2147484)0*e")
+# Only the digits are compared, since the unit moves the point: rows of nines, eights or sevens,
+# Campbell's 6999 and 7999, the well logs' 999.25, and the ends of the integer types.
+_DIGITS = re.compile(r"(9{3,}8?|8{3,}|7{3,}|[67]999|99925|3276[78]|65535|2147484)0*e")
+# Too few digits to tell, unless the number is large too.
+_LARGE_DIGITS = {"9900000": 99, "1000000": 1e6}
 # A mark is at least this many times the largest real sample.
 _FAR = 2
 
@@ -18,7 +21,7 @@ _FAR = 2
 def looks_like_mark(value: float) -> bool:
     """Tell whether a number has the digits of a logger's mark."""
     digits = f"{abs(value):.6e}".replace(".", "")
-    return bool(_DIGITS.match(digits)) or (value <= -99 and digits.startswith("9900000"))
+    return bool(_DIGITS.match(digits)) or abs(value) >= _LARGE_DIGITS.get(digits[:7], math.inf)
 
 
 def without_marks(samples: NDArray[Any]) -> NDArray[Any]:

@@ -8,7 +8,6 @@ import numpy as np
 
 from insulscope._util.arrays import Floats
 from insulscope.dsp.hearing import HearingTest
-from insulscope.dsp.mains import MainsLine
 from insulscope.sensors import Sensor, Status, StreamFormat
 from insulscope.windows import Analyser, LeakageWindows, Windows
 from insulscope.windows.leakage import Current, examine
@@ -49,7 +48,7 @@ class Windower:
         self._batch_windows = batch_samples(stream) // self._length
         self._hearing = None if stream.sensor is Sensor.LEAKAGE else HearingTest(stream)
         self._analyser = None if stream.sensor is Sensor.LEAKAGE else Analyser(stream)
-        self._mains: MainsLine | None = None
+        self._last_valid: Current | None = None
         self._pending: list[Floats] = []
         self._pending_samples = 0
         self._position = 0
@@ -57,6 +56,7 @@ class Windower:
     def gap(self) -> None:
         """Note that samples were lost, so that no window or look-back spans the gap."""
         self._pending, self._pending_samples, self._position = [], 0, 0
+        self._last_valid = None
         if self._hearing:
             self._hearing.gap()
 
@@ -86,16 +86,17 @@ class Windower:
             yield from self._runs(samples)
         else:
             # Too little to clear an insulator can still show a fault or a finding.
-            current = examine(samples[0], self._stream, self._mains if self._position else None)
-            has_stopped = self._position and current.status is Status.NO_CURRENT
-            if not (has_stopped or current.status is Status.MISSING_SAMPLES):
+            current = examine(samples[0], self._stream, self._last_valid)
+            is_fault = self._position and current.status is not Status.OK
+            if not (is_fault or current.status is Status.MISSING_SAMPLES):
                 current.status = Status.TOO_SHORT
             yield Run(current.status, samples, None, [current])
 
     def _leakage_runs(self, samples: Floats) -> Iterator[Run]:
-        end, examined = 0, [examine(row, self._stream) for row in samples]
-        self._mains = examined[-1].mains
-        for status, group in groupby(examined, lambda current: current.status):
+        end = 0
+        for status, group in groupby(
+            list(map(self._examine, samples)), lambda current: current.status
+        ):
             currents = list(group)
             start, end = end, end + len(currents)
             part, windows = samples[start:end], None
@@ -104,6 +105,12 @@ class Windower:
                 windows = LeakageWindows(part, self._position, mains_hz)
             self._position = self._position + len(part) if windows else 0
             yield Run(status, part, windows, currents)
+
+    def _examine(self, window: Floats) -> Current:
+        current = examine(window, self._stream, self._last_valid)
+        if current.status is Status.OK:
+            self._last_valid = current
+        return current
 
     def assess(self, window: Floats) -> tuple[Status, float]:
         """Return the next window's status and its variance."""
