@@ -44,6 +44,13 @@ def figures() -> Iterator[Figure]:
     ):
         found = sum(each["findings"][check]["verdict"] == "present" for each in _trials(make))
         yield Figure(f"{what}, found (synthetic)", f"{found} of {TRIALS}")
+    cleared = sum(each["findings"]["arcing"]["verdict"] == "absent" for each in _trials(_broken))
+    yield Figure(
+        "Inputs that open or stick for three cycles or more, cleared (synthetic)",
+        f"{cleared} of {TRIALS}",
+        target="none",
+        met=not cleared,
+    )
 
 
 def _false_alarms(what: str, summaries: Iterable[Summary]) -> Figure:
@@ -88,6 +95,14 @@ def _spiked(rng: Generator, angle: Doubles) -> Doubles:
     sizes_ma = rng.choice([-1, 1], count) * 10 ** rng.uniform(-0.5, 2.5, count)
     current_ma[rng.choice(len(angle), count)] += sizes_ma
     return current_ma
+
+
+def _broken(rng: Generator, angle: Doubles) -> Doubles:
+    """Return a damp current that gives way to pickup or sticks, for a while or for good."""
+    current_ma, start = _damp(rng, angle), rng.uniform(angle[0], angle[-1] - 6 * np.pi)
+    is_broken = (angle >= start) & (angle < start + 6 * np.pi * 10 ** rng.uniform(0, 2))
+    instead_ma = 0.005 * np.sin(angle) if rng.random() < 0.5 else current_ma[is_broken.argmax()]
+    return np.where(is_broken, instead_ma, current_ma)
 
 
 def _arc(rng: Generator, angle: Doubles) -> Doubles:

@@ -271,7 +271,8 @@ class Result(Record):
     def covers(self, peak_ma: float, at_least: bool) -> bool:
         """Tell whether saving this also tells of that peak, so that it needs no new alarm."""
         # A current on the rail may have been of any size.
-        return bool(self.alarms) and peak_ma <= 2 * self.peak_ma and at_least <= self.at_least
+        is_newly_railed = at_least and not self.at_least
+        return bool(self.alarms) and peak_ma <= 2 * self.peak_ma and not is_newly_railed
 
 
 @record("save")

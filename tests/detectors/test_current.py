@@ -115,6 +115,14 @@ def test_inspect_takes_the_sites_limit_and_saves_what_it_found(cli, tmp_path):
     assert "over the site's limit" in (tmp_path / "report.csv").read_text("utf-8-sig")
 
 
+def test_an_exported_peak_says_that_it_was_on_the_rail(cli, tmp_path):
+    path = write_csv(tmp_path / "pole.csv", one_cycle(900, 3, 2000).clip(-50, 50))
+    cli("inspect", path, "--save", tmp_path / "data")
+    cli("report", tmp_path / "data", "--out", tmp_path / "report.csv")
+    [row] = csv.DictReader((tmp_path / "report.csv").read_text("utf-8-sig").splitlines())
+    assert (row["result"], row["peak_at_least_ma"]) == ("peak over limit", "50.0")
+
+
 def test_a_dc_line_is_declared_once_and_its_evidence_remembers(cli, tmp_path):
     path = write_csv(tmp_path / "pole.csv", 1 + hiss(6, 0.01, 2000))
     assert "give --dc" in cli("inspect", path).out

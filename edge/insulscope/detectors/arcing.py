@@ -21,7 +21,7 @@ _STEPS_PER_CYCLE, _STRIKE_SHARE = 40, 0.08
 # One that takes twice as long must be larger, since a peaked wave rises nearly as fast.
 _SLOW_STRIKE_SHARE = 0.3
 # Harmonics and noise roughen the whole wave, and a strike only one point of it.
-_ROUGHNESS_RATIO = 6
+_ROUGHNESS_RATIO = 7
 # Beside a strike, the wave moves by less than this share of it.
 _BESIDE_SHARE = 0.6
 _LEAST_STRIKES = 6

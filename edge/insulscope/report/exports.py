@@ -15,7 +15,7 @@ COLUMNS = (
     "latitude", "longitude", "material", "units", "kv", "time", "clock_trusted", "sensor", "status",
     "verdicts", "other_source", "distance_m", "weather", "level_dbfs", "peak_ma", "rms_ma",
     "thd_percent", "mains_hz", "rise_db", "above_structure_db", "labels", "notes", "probe",
-    "models", "id", "evidence", "discharge_dbfs", "floor_dbfs",
+    "models", "id", "evidence", "discharge_dbfs", "floor_dbfs", "peak_at_least_ma",
 )  # fmt: skip
 _Row = dict[str, object]
 

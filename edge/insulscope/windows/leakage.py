@@ -166,7 +166,7 @@ def _follow_cycles(current: Current, stream: StreamFormat, before: Current | Non
     ):
         current.samples = samples = cycles.without_spikes(samples, rate_hz)
     if not mains or samples is not raw:
-        mains = mains or _usual_mains(samples, rate_hz, cycles.middle(cut.peaks_ma), least_ac_ma)
+        mains = mains or _usual_mains(samples, rate_hz, cut, least_ac_ma)
         cut = _Cycles(samples, rate_hz, mains or known)
     current.mains, current.peaks_ma = cut.mains, cut.peaks_ma
     least_ma = math.sqrt(2) * least_ac_ma if cut.mains else _LEAST_PULSE_MA
@@ -178,12 +178,15 @@ def _follow_cycles(current: Current, stream: StreamFormat, before: Current | Non
 
 
 def _usual_mains(
-    samples: Floats, rate_hz: float, peak_ma: float, least_ma: float
+    samples: Floats, rate_hz: float, cut: _Cycles, least_ma: float
 ) -> MainsLine | None:
     """Find the mains. A few large cycles can hide it, so then look within the usual peak."""
     if mains := find_mains(samples, rate_hz):
         return mains
-    centre_ma = cycles.middle(samples)
+    high_ma, low_ma = _extremes(cut.swings_ma)
+    if low_ma > _STILL_SHARE * high_ma:
+        return None
+    centre_ma, peak_ma = cycles.middle(samples), cycles.middle(cut.peaks_ma)
     mains = find_mains(samples.clip(centre_ma - peak_ma, centre_ma + peak_ma), rate_hz)
     if not mains or mains.rms_ma <= least_ma:
         # The taper hides a current that flows only near an edge, as when a lead opens.
