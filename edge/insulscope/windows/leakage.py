@@ -28,8 +28,8 @@ _STILL_SHARE = 0.2
 _SHORTEST_S = 0.04
 # A converter whose noise changes every other sample cannot hold one value this long.
 _STUCK_S = 0.1
-# Cycles whose sizes lie within this ratio are steady. A rise on one side is half of that in swing.
-_STEADY_RATIO, _STEADY_SWING_RATIO = 1.3, 1.15
+# Cycles whose sizes lie within this ratio are steady.
+_STEADY_RATIO = 1.3
 # A cycle is dead, too, if the mains in it falls to this share and is outweighed by noise.
 _FALLEN_SHARE, _MAINS_SHARE = 0.2, 0.4
 _FLAT_TOP_S = 0.0015
@@ -153,12 +153,14 @@ def _follow_cycles(current: Current, stream: StreamFormat, before: Current | Non
     # A last short window has too few cycles to show the mains.
     known = before.mains if before and len(samples) < stream.window_samples else None
     cut = _Cycles(samples, rate_hz, mains or known)
-    high_ma, low_ma = _extremes(cut.swings_ma)
+    high_ma, low_ma = _extremes(cut.peaks_ma)
     # Most windows are a steady wave, which has neither spikes nor dead cycles.
     is_plain = (
         mains is not None
-        and high_ma < _STEADY_SWING_RATIO * low_ma
-        and mains.rms_ma > max(_STEADY_RATIO * least_ac_ma, _MAINS_SHARE * high_ma / 2)
+        and high_ma < _STEADY_RATIO * low_ma
+        # An input that sticks on a crest keeps its peak, but not its swing.
+        and high_ma < _extremes(cut.swings_ma)[1]
+        and mains.rms_ma > max(_STEADY_RATIO * least_ac_ma, _MAINS_SHARE * high_ma)
     )
     if not is_plain and (
         not mains
