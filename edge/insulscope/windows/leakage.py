@@ -167,9 +167,11 @@ def _follow_cycles(current: Current, stream: StreamFormat, before: Current | Non
         or cycles.has_spikes(np.abs(samples - cut.offset_ma), cut.starts, cut.peaks_ma, rate_hz)
     ):
         current.samples = samples = cycles.without_spikes(samples, rate_hz)
-    if not mains or samples is not raw:
-        mains = mains or _usual_mains(samples, rate_hz, cut, least_ac_ma)
+    if samples is not raw:
+        mains = mains or find_mains(samples, rate_hz)
         cut = _Cycles(samples, rate_hz, mains or known)
+    if not mains and (mains := _hidden_mains(samples, rate_hz, cut, least_ac_ma)):
+        cut = _Cycles(samples, rate_hz, mains)
     current.mains, current.peaks_ma = cut.mains, cut.peaks_ma
     least_ma = math.sqrt(2) * least_ac_ma if cut.mains else _LEAST_PULSE_MA
     current.least_jump_ma = max(cycles.least_jump_ma(samples, cut.samples_each), least_ma)
@@ -179,12 +181,10 @@ def _follow_cycles(current: Current, stream: StreamFormat, before: Current | Non
         _find_fall(current, cut, before)
 
 
-def _usual_mains(
+def _hidden_mains(
     samples: Floats, rate_hz: float, cut: _Cycles, least_ma: float
 ) -> MainsLine | None:
-    """Find the mains. A few large cycles can hide it, so then look within the usual peak."""
-    if mains := find_mains(samples, rate_hz):
-        return mains
+    """Look again in an uneven window, within the usual peak, since large cycles hide the mains."""
     high_ma, low_ma = _extremes(cut.swings_ma)
     if low_ma > _STILL_SHARE * high_ma:
         return None
