@@ -169,14 +169,9 @@ def _at_distance(
         f"`{each.name}` {window_errors(each, at, clips, votes):.0%}"
         for at, each in enumerate(targets)
     )
-    found: dict[str, list[bool]] = {}
-    for clip in clips:
-        finding = summarise(Pipeline(clip.stream), [clip.samples])["findings"]["discharge"]
-        found.setdefault(clip.labels["case"], []).append(finding["likely"] == "present")
     return Figure(
-        f"Simulated at {metres} m: the model's errors, and the detector's finds in cases 1 to 6",
+        f"Simulated at {metres} m: the model's errors",
         f"{', '.join(errors)}; {np.mean(np.concatenate(votes) == UNFAMILIAR):.0%} unfamiliar",
-        ", ".join(f"{np.mean(hits):.0%}" for hits in found.values()),
     )
 
 

@@ -9,11 +9,13 @@ from benchmarks.measure import SHARED_DATA, Figure
 from insulscope.detectors.sound.discharge import FALSE_ALARM_IN_FIVE_SECONDS
 from insulscope.pipeline import Pipeline
 from insulscope.sensors import Sensor, StreamFormat
+from insulscope.simulator import UltrasoundScene
 from insulscope.summary import summarise
 from tests.detectors.sounds import clicks, hiss, judge, verdicts
 
 MINUTES = 10
 MEASUREMENTS = 4000
+SPECIMENS = 10
 _FOUND = ("present", "intermittent")
 
 
@@ -21,6 +23,7 @@ def figures() -> Iterator[Figure]:
     if SHARED_DATA.is_dir():
         yield from _laboratory()
         yield _clipped_guns()
+    yield from map(_at_distance, (1, 5, 10, 15))
     rng = np.random.default_rng(0)
     for name, sensor, rate_hz, make in (
         ("white noise", Sensor.ULTRASOUND, 96_000, lambda minute: hiss(60, seed=minute)),
@@ -47,6 +50,18 @@ def figures() -> Iterator[Figure]:
         f"{false} of {MEASUREMENTS}",
         f"{FALSE_ALARM_IN_FIVE_SECONDS * MEASUREMENTS:g} by the stated chance",
     )
+
+
+def _at_distance(metres: float) -> Figure:
+    shares = []
+    for case in range(1, 7):
+        scenes = [
+            UltrasoundScene(case, specimen=f"{n}", seed=7, distance_m=metres, rate_hz=192_000)
+            for n in range(SPECIMENS)
+        ]
+        found = [verdicts(summarise(Pipeline(each.stream), each.blocks(5))) for each in scenes]
+        shares.append(f"{np.mean([each['discharge'] in _FOUND for each in found]):.0%}")
+    return Figure(f"Simulated at {metres} m: found in 5 s, in cases 1 to 6", ", ".join(shares))
 
 
 def _laboratory() -> Iterator[Figure]:

@@ -7,7 +7,7 @@ from insulscope._util.arrays import Floats
 from insulscope.detectors.current import Excess
 from insulscope.detectors.leakage import LeakageDetectors
 from insulscope.detectors.sound import SoundDetectors
-from insulscope.detectors.sound.discharge import Evidence
+from insulscope.detectors.sound.discharge import SearchState
 from insulscope.dsp.mains import supply_hz
 from insulscope.sensors import CurrentLimits, Sensor, StreamFormat
 from insulscope.voting import Ballots, Check, Voter, VoterFactory
@@ -29,7 +29,7 @@ class Decisions:
     # For each window: how it passed the site's limits, if it did.
     excesses: Sequence[Excess | None]
     # For each window of sound: what the search for discharge has found so far.
-    evidence: Sequence[Evidence] = ()
+    evidence: Sequence[SearchState] = ()
 
 
 class Pipeline:

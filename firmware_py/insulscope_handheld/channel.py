@@ -265,10 +265,7 @@ class Channel:
         self.window = window
         self.level = window.peak_ma if self.info.sensor == LEAKAGE else window.level_db
         self.rms_ma = window.rms_ma
-        if not (
-            self.timed and self.floor_db and window.floor_db and self.floor_db < window.floor_db
-        ):
-            self.floor_db = window.floor_db
+        self.floor_db = window.floor_db
         if self.timed and window.status == OK and window.rms_ma is not None:
             self.square_sum += window.rms_ma**2
         expired = not self.timed and window.index - self.held_index > self.hold_windows

@@ -168,7 +168,7 @@ class Window(Record):
     mains_hz: float | None = field(reading, default=None)
     alarms: "Sequence[str]" = field(_alarms, default=())
     lost_samples: int = field(_number, default=0)
-    # The faintest discharge that the latest search would have found.
+    # The faintest discharge that would have been found: of late, or in a timed measurement.
     floor_db: float | None = field(reading, default=None)
 
 

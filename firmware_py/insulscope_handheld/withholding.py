@@ -14,8 +14,8 @@ from insulscope_handheld.vocabulary import CLIPPED, OK, SILENT, TOO_SHORT
 
 # Lost and clipped windows may be the very ones that held a finding.
 _TOLERATED_CLIPPED_PERCENT = 2
-# A recorder may start late. Any longer, and the sensor was not hearing throughout.
-_TOLERATED_SILENT_WINDOWS = 2
+# A recorder may start late, or be knocked. Any longer, and the sensor was not hearing throughout.
+_TOLERATED_WINDOWS = 2
 
 
 def measurement_status(windows: dict[str, int]) -> str:
@@ -51,5 +51,5 @@ def conclusion(check: DoubleCheck, status: str) -> tuple[int, int]:
 
 def _tolerated(cause: str, total: int) -> int:
     if cause == CLIPPED:
-        return total * _TOLERATED_CLIPPED_PERCENT // 100
-    return _TOLERATED_SILENT_WINDOWS if cause == SILENT else 0
+        return min(total * _TOLERATED_CLIPPED_PERCENT // 100, _TOLERATED_WINDOWS)
+    return _TOLERATED_WINDOWS if cause == SILENT else 0

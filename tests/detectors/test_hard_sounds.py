@@ -12,6 +12,11 @@ NOT_DISCHARGE = {"discharge": "absent", "activity": "present"}
 pytestmark = pytest.mark.parametrize("mains_hz", [50, 59.95])
 
 
+def assert_is_refused(found):
+    assert found["discharge"] == "absent"
+    assert found["activity"] in ("present", "intermittent")
+
+
 def heard(sound, rate_hz, noise=3e-4):
     return verdicts(judge(sound + hiss(SECONDS, noise, rate_hz), rate_hz))
 
@@ -83,6 +88,56 @@ def test_a_lamps_whine_is_not_discharge(sweep_hz, size, rate_hz, pitch_hz, mains
     ripple = np.abs(np.sin(2 * np.pi * mains_hz * times(SECONDS, rate_hz)))
     phase = 2 * np.pi * np.cumsum(pitch_hz + sweep_hz * ripple) / rate_hz
     assert heard(size * ripple * np.sin(phase), rate_hz)["discharge"] == "absent"
+
+
+@pytest.mark.parametrize(("rate_hz", "pitch_hz"), [(96_000, 31_000), (48_000, 2500)])
+@pytest.mark.parametrize("size", [0.001, 0.02])
+@pytest.mark.parametrize("width_hz", [3, 10])
+def test_a_whine_of_unsteady_pitch_is_not_discharge(width_hz, size, rate_hz, pitch_hz, mains_hz):
+    t = times(SECONDS, rate_hz)
+    wander = np.cumsum(hiss(SECONDS, (2 * np.pi * width_hz / rate_hz) ** 0.5, rate_hz, seed=3))
+    whine = (1 + 0.8 * np.cos(4 * np.pi * mains_hz * t)) * np.sin(2 * np.pi * pitch_hz * t + wander)
+    assert_is_refused(heard(size * whine, rate_hz))
+
+
+@pytest.mark.parametrize(
+    ("rate_hz", "pitch_hz"), [(250_000, 40_000), (96_000, 31_013), (48_000, 2000)]
+)
+@pytest.mark.parametrize("bits", [16, 24])
+@pytest.mark.filterwarnings("error")
+def test_a_tone_with_no_noise_at_all_is_activity(bits, rate_hz, pitch_hz, mains_hz):
+    counts = np.round(tone(SECONDS, pitch_hz + mains_hz, 0.014, rate_hz) * 2 ** (bits - 1))
+    assert_is_refused(heard(counts / 2 ** (bits - 1), rate_hz, noise=0))
+
+
+@pytest.mark.parametrize("rate_hz", [44_100, 96_000])
+def test_three_phases_that_discharge_at_one_polarity_are_found(rate_hz, mains_hz):
+    gate = 3 * mains_hz * times(SECONDS, rate_hz) % 1 < 0.4
+    assert heard(gate * hiss(SECONDS, 0.01, rate_hz, seed=3), rate_hz)["discharge"] == "present"
+
+
+@pytest.mark.parametrize("rate_hz", [44_100, 96_000])
+def test_rumble_that_clips_does_not_hide_discharge(rate_hz, mains_hz):
+    sound = band_noise(SECONDS, 0.5, (10, 60), rate_hz) + discharge(SECONDS, -30, mains_hz, rate_hz)
+    summary = judge(np.clip(sound + hiss(SECONDS, 0.002, rate_hz), -1, 1), rate_hz)
+    assert summary["status"] == "clipped"
+    assert verdicts(summary)["discharge"] in ("present", "intermittent")
+
+
+@pytest.mark.parametrize("rate_hz", [44_100, 96_000])
+@pytest.mark.parametrize(
+    ("start_s", "burst_s", "level_dbfs"),
+    [(0, 0.2, -20), (0, 0.17, -20), (4.02, 0.15, -20), (1.16, 0.04, 0), (2.13, 0.06, 0)],
+)
+def test_a_burst_at_either_end_or_one_that_clips_is_not_cleared(
+    start_s, burst_s, level_dbfs, rate_hz, mains_hz
+):
+    t = times(4.19, rate_hz)
+    burst = (
+        (start_s <= t) * (t < start_s + burst_s) * discharge(4.19, level_dbfs, mains_hz, rate_hz)
+    )
+    summary = judge(np.clip(burst + hiss(4.19, 0.001, rate_hz), -1, 1), rate_hz)
+    assert set(verdicts(summary).values()) != {"absent"}
 
 
 @pytest.mark.parametrize("rate_hz", [16_000, 48_000, 96_000])

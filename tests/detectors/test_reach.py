@@ -59,7 +59,13 @@ def test_there_is_no_floor_under_a_buzz_that_was_refused():
 def test_the_floor_follows_the_noise_and_falls_with_time():
     floor = floor_dbfs(hiss(5, 0.0005))
     assert floor_dbfs(hiss(5, 0.005)) == pytest.approx(floor + 20, abs=0.1)
-    assert floor_dbfs(hiss(3.4, 0.0005)) > floor + 1 > floor_dbfs(hiss(10, 0.0005)) + 1.5
+    assert floor_dbfs(hiss(3.4, 0.0005)) > floor + 1
+
+
+def test_a_long_measurement_states_the_floor_of_its_noisiest_part():
+    quiet, noisy = hiss(6, 0.0005), hiss(6, 0.002, seed=1)
+    worst = floor_dbfs(noisy)
+    assert floor_dbfs(np.concatenate([quiet, noisy, quiet])) == pytest.approx(worst, abs=1)
 
 
 @pytest.mark.parametrize(
@@ -143,7 +149,7 @@ def test_noise_that_clips_is_not_discharge(rms, rate_hz):
 
 
 @pytest.mark.parametrize("rate_hz", [44_100, 96_000])
-@pytest.mark.parametrize("size", [1.1, 3, 30])
+@pytest.mark.parametrize("size", [1.0, 1.02, 1.1, 1.5, 3, 30])
 def test_hum_that_clips_is_not_discharge(size, rate_hz):
     hum = size * np.sin(2 * np.pi * 50 * times(4, rate_hz))
     summary = judge(np.clip(hum + hiss(4, 0.02, rate_hz), -1, 1), rate_hz)

@@ -35,7 +35,7 @@ def test_the_text_gives_no_clearance(cli, folder):
     out = cli("inspect", folder).out
     assert "bad.wav: DISCHARGE" in out
     assert "quiet.wav: NOTHING DETECTED" in out
-    assert re.search(r"floor: discharge of -7\d dBFS would have been found", out)
+    assert re.search(r"floor: broadband discharge of -7\d dBFS would have been found", out)
     assert "No clearance to climb" in out
     assert "safe" not in out.lower()
 

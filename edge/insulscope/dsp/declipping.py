@@ -9,7 +9,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from insulscope._util.arrays import Doubles, Floats
+from insulscope._util.arrays import Doubles, Flags, Floats
 from insulscope.sensors import RAIL_SHARE
 
 _SMOOTHING_S = 0.003
@@ -24,6 +24,17 @@ def declipped(window: Floats, rate_hz: float) -> Floats:
     on_rail = np.pad(magnitude >= RAIL_SHARE * magnitude.max(), width // 2 + 1, "wrap").cumsum()
     shares = (on_rail[width:] - on_rail[:-width])[: len(window)] / width
     return np.asarray(window * np.interp(shares, *_gains()), np.float32)
+
+
+def steps_on_rail(window: Floats, steps: int, frame_samples: int) -> Flags:
+    """Tell which of the frames that end at a window's steps touch the rail, or come close."""
+    magnitude = np.abs(window)
+    so_far = np.concatenate([[0], (magnitude >= RAIL_SHARE * magnitude.max()).cumsum()])
+    step = len(window) / steps
+    ends = np.arange(1, steps + 1) * step
+    first, last = np.clip([ends - frame_samples - step, ends + step], 0, len(window)).astype(int)
+    touches: Flags = so_far[last] > so_far[first]
+    return touches
 
 
 @cache

@@ -50,7 +50,7 @@ def models_for(stream: StreamFormat, requested: Sequence[str]) -> list[Model]:
     """
     if not requested:
         demo = demo_model(stream.sensor) if stream.simulated else None
-        return [demo] if demo and not demo.objection(stream) else []
+        return [demo] if demo and not demo.why_unsuited(stream) else []
     models = []
     for name in dict.fromkeys(requested):
         model = demo_model(stream.sensor) if name == DEMO else load_model(name)

@@ -50,7 +50,7 @@ class Model:
         # An interpreter cannot be sent to a worker process, but the file can.
         return Model, (self.content, self.name)
 
-    def objection(self, stream: StreamFormat) -> str | None:
+    def why_unsuited(self, stream: StreamFormat) -> str | None:
         """Return why the model cannot judge this stream, or None if it can."""
         sensor, lowest_hz = self.card.sensor, self.card.front_end.lowest_rate_hz
         if stream.sensor is not sensor:
@@ -76,8 +76,8 @@ class Model:
 
     def voter(self, stream: StreamFormat, distance_m: float | None = None) -> Voter:
         """Return a voter with state of its own, or raise UserError if the stream does not suit."""
-        if objection := self.objection(stream):
-            raise UserError(objection)
+        if reason := self.why_unsuited(stream):
+            raise UserError(reason)
         return _ModelVoter(self, stream, self.card.front_end.extractor(stream), distance_m)
 
     def ballots(self, features: Floats) -> list[Ballots]:

@@ -53,13 +53,13 @@ class SensorChannel:
     def setup(self) -> tuple[protocol.SensorInfo, Sequence[Check]]:
         """What `protocol.announce` takes."""
         window_ms, simulated = round(1000 * self.sensor.window_s), self._pipeline.stream.simulated
-        info = protocol.SensorInfo(self.sensor, window_ms, self._timed_windows, simulated)
+        info = protocol.SensorInfo(self.sensor, window_ms, self._timed_count, simulated)
         return info, self._pipeline.checks
 
     @property
     def measuring(self) -> bool:
         """Whether the next window belongs to a timed measurement."""
-        return self.take is not None and self._index < self._timed_windows
+        return self.timed_windows is not None and self._index < self._timed_count
 
     def restart(
         self, measurement: int, place: Place | None, *, timed: bool, dismisses: bool = False
@@ -81,12 +81,12 @@ class SensorChannel:
         self._index = self._lost_samples = 0
         self._interrupted = False
         # Set when the device changes under a measurement, which must then begin anew.
-        self.spoilt = False
+        self.must_restart = False
         # Gets each run of windows, until the next restart.
         self.observer: Callable[[Run], None] | None = None
         self.source.discard()
         self._prepare()
-        self.take = self._new_take() if timed else None
+        self.timed_windows = self._new_timed_windows() if timed else None
 
     def judges_alike_at(self, distance_m: float | None) -> bool:
         """Tell whether the votes so far would have been the same at that distance."""
@@ -104,7 +104,7 @@ class SensorChannel:
 
     def take_to_save(self) -> TimedWindows | None:
         """Return the timed measurement, with the signal of the alarm as it now stands."""
-        take, alarm = self.take, self.alarm
+        take, alarm = self.timed_windows, self.alarm
         if not take or alarm.samples is None or alarm.stream != take.stream:
             return take
         is_earlier = alarm.measurement != self._measurement
@@ -118,7 +118,7 @@ class SensorChannel:
     def handle(self, event: Event) -> list[protocol.Record]:
         """Return what the handheld must hear of one of the source's events."""
         if isinstance(event, Block):
-            return [] if self.spoilt else self._decide(event)
+            return [] if self.must_restart else self._decide(event)
         if isinstance(event, Discarded) and self._heeds_discarded:
             self._pipeline.push(event.samples)
         self._interrupt()
@@ -153,11 +153,11 @@ class SensorChannel:
             return
         self.device, setup = opened.name, self.setup
         self._prepare()
-        if self.take and not self.take.windows:
-            self.take = self._new_take()
+        if self.timed_windows and not self.timed_windows.windows:
+            self.timed_windows = self._new_timed_windows()
         elif self.measuring:
-            self.spoilt = True
-        self.spoilt = self.spoilt or setup != self.setup
+            self.must_restart = True
+        self.must_restart = self.must_restart or setup != self.setup
 
     def _prepare(self) -> None:
         """Make the pipeline fresh, with the models that suit the signal and the asset."""
@@ -180,9 +180,9 @@ class SensorChannel:
         least = max(check.count for check in self._pipeline.checks)
         if not is_leakage:
             least = max(least + LOOK_BACK_WINDOWS, LEAST_WINDOWS)
-        self._timed_windows = max(round(table.timed_s / self.sensor.window_s), least)
+        self._timed_count = max(round(table.timed_s / self.sensor.window_s), least)
 
-    def _new_take(self) -> TimedWindows:
+    def _new_timed_windows(self) -> TimedWindows:
         return TimedWindows(self._pipeline.stream, self.device, self._pipeline.checks, self._used)
 
     def _decide(self, block: Block) -> list[protocol.Record]:
@@ -205,21 +205,23 @@ class SensorChannel:
             self.observer(run)
         doubts = doubts_of(self._pipeline.checks, decisions.ballots)
         self.is_out_of_range = bool(doubts)
-        if self.take and self.measuring:
-            self.take.doubts.update(doubts)
+        if self.timed_windows and self.measuring:
+            self.timed_windows.doubts.update(doubts)
         measurable = run.status in (Status.OK, Status.CLIPPED)
         readings = self._pipeline.meter.per_window(run) if measurable else {}
         messages: list[protocol.Record] = []
         for row, samples in enumerate(run.samples):
             votes = [ballots.votes[row] for ballots in decisions.ballots]
-            if self.take and self.measuring:
-                self.take.windows[self._index] = samples, votes
+            if self.timed_windows and self.measuring:
+                self.timed_windows.windows[self._index] = samples, votes
             if excess := decisions.excesses[row]:
                 self._hold(excess, samples)
                 messages += self._alarm_messages()
             values = {name: each[row] for name, each in readings.items() if each}
-            if decisions.evidence and (floor_dbfs := decisions.evidence[row].floor_dbfs):
-                values["floor_dbfs"] = floor_dbfs
+            if decisions.evidence:
+                state = decisions.evidence[row]
+                if floor_dbfs := state.worst_floor_dbfs if self.timed_windows else state.floor_dbfs:
+                    values["floor_dbfs"] = floor_dbfs
             messages.append(self._window(votes, values, decisions.mains_hz[row], excess))
             self._index += 1
         if run.windows and (

@@ -23,15 +23,15 @@ class Measurement:
     """The timed measurement that the Pi holds."""
 
     place: Place
-    takes: Sequence[TimedWindows]
+    timed_windows: Sequence[TimedWindows]
     age_s: float
     # What else a reader of the record should know of the probe's state.
     notes: dict[str, Any]
 
     def fits(self, save: Save) -> bool:
         """Tell whether the handheld's results can be about this measurement."""
-        return len(save.results) == len(self.takes) and all(
-            map(TimedWindows.fits, self.takes, save.results)
+        return len(save.results) == len(self.timed_windows) and all(
+            map(TimedWindows.fits, self.timed_windows, save.results)
         )
 
 
@@ -72,7 +72,7 @@ class Saver:
         self, store: Store, save: Save, held: Measurement, time: datetime, clock_trusted: bool
     ) -> None:
         settings, place = self._settings, held.place
-        pairs = list(zip(held.takes, save.results, strict=True))
+        pairs = list(zip(held.timed_windows, save.results, strict=True))
         inspection = build_inspection(
             key=str(save.measurement),
             asset=place.asset,

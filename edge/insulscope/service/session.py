@@ -74,7 +74,7 @@ class Session:
 
     def follow_sensors(self) -> None:
         """Act on what the channels have just brought."""
-        if any(channel.spoilt for channel in self._channels):
+        if any(channel.must_restart for channel in self._channels):
             self._begin("shutdown" if self.mode == "shutdown" else "live")
         self._check.advance()
 
@@ -149,8 +149,10 @@ class Session:
             "models_left_out": self._models_left_out(),
             "dismissed_alarm_ma": max(filter(None, dismissed_ma), default=None),
         }
-        takes = [take for channel in self._channels if (take := channel.take_to_save())]
-        return Measurement(self.route_position.place, takes, self._clock() - self._began_s, notes)
+        timed_windows = [take for channel in self._channels if (take := channel.take_to_save())]
+        return Measurement(
+            self.route_position.place, timed_windows, self._clock() - self._began_s, notes
+        )
 
     def _answer_save(self, save: protocol.Save, reply: protocol.SaveReply) -> None:
         self._link.send(reply)

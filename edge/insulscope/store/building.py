@@ -15,7 +15,7 @@ from insulscope.summary import Summary
 
 def why_model_does_not_fit(model: Model, stream: StreamFormat, asset: Asset) -> str | None:
     """Return why the model may not judge this signal of this asset, or None if it may."""
-    return model.objection(stream) or asset.mismatch(model.card.data.conditions)
+    return model.why_unsuited(stream) or asset.mismatch(model.card.data.conditions)
 
 
 def build_reading(

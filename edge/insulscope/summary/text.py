@@ -73,7 +73,7 @@ def _search_lines(summary: FileSummary) -> list[str]:
     if floor_dbfs is not None:
         is_poor = floor_dbfs > POOR_FLOOR_DBFS[summary["sensor"]]
         poor = " That is poor, because of the noise." * is_poor
-        return [f"floor: discharge of {floor_dbfs:.0f} dBFS would have been found.{poor}"]
+        return [f"floor: broadband discharge of {floor_dbfs:.0f} dBFS would have been found.{poor}"]
     if summary["findings"][DISCHARGE.name]["verdict"] != INCONCLUSIVE:
         return []
     least_s = LEAST_WINDOWS * SOUND_WINDOW_S

@@ -173,5 +173,5 @@ def _require_usable(model: Model, settings: Settings) -> None:
             "Turn that sensor on with CONFIG=, or pass other MODELS=."
         )
     stated = table.rate_hz if table.source != "file" else None
-    if stated and (objection := model.objection(StreamFormat(table.sensor, stated))):
-        raise UserError(objection)
+    if stated and (reason := model.why_unsuited(StreamFormat(table.sensor, stated))):
+        raise UserError(reason)

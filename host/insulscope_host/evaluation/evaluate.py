@@ -56,8 +56,8 @@ class Evaluation:
 def evaluate(model: Model, dataset: Dataset, by: Sequence[str] = ()) -> Evaluation:
     """Score the model on the specimens that it never saw, if the dataset has any."""
     for entry in dataset.entries:
-        if objection := model.objection(entry.stream):
-            raise UserError(f"{entry.place}: {objection}")
+        if reason := model.why_unsuited(entry.stream):
+            raise UserError(f"{entry.place}: {reason}")
     columns = label_columns(model, dataset)
     groupings = grouping_columns(dataset, by, list(columns.values()))
     dataset, overlap = _unseen(model, dataset)

@@ -11,6 +11,7 @@ import numpy as np
 
 from insulscope._util.arrays import Floats, Reals
 from insulscope.detectors.checks import ABSENT, PRESENT
+from insulscope.detectors.sound.band_power import BandWindow
 from insulscope.detectors.sound.discharge import SECOND, DischargeDetector
 from insulscope.detectors.sound.levels import Levels
 from insulscope.detectors.sound.look_backs import LookBack, weightings
@@ -34,6 +35,7 @@ _REMEMBERED_LOOK_BACKS = 5 * SECOND
 # Loud steps this close are one click, and this many in one are a burst.
 _CLICK_GAP_STEPS = 10
 _BURST_STEPS = 20
+_BURST_SUM = _BURST_STEPS * _CLICK_RATIO
 # Noise flutters by itself in a weighting of fewer bands than this.
 _LEAST_FLUTTER_BANDS = 4
 
@@ -68,6 +70,7 @@ class ActivityDetector:
         # The look-backs since the first that stood out and has had no vote for it.
         self._waiting = 0
         self._is_sustained = False
+        self._over_background = self._pooling
         # Whether activity has been confirmed in the last few seconds.
         self.is_busy = False
 
@@ -82,7 +85,9 @@ class ActivityDetector:
         self._points.append(points)
         self._waiting += bool(points or self._waiting)
         is_confirmed = sum(self._points) >= _CONFIRMING_POINTS
-        if self._waiting and discharge.is_promising:
+        # That sound which clips throughout stands out says no more than its status does.
+        is_clipped = all(window.is_clipped for window in look_back.windows)
+        if is_clipped or (self._waiting and discharge.is_promising):
             return SEARCHING
         waited, self._waiting = self._waiting, 0
         if is_first and (is_confirmed or self._is_sustained):
@@ -96,18 +101,28 @@ class ActivityDetector:
         lasted = max(waited + pause, discharge.vetoed_span if discharge.veto else 0)
         return proven(LOOK_BACK_WINDOWS * lasted - 1)
 
+    def may_stand_out(self, window: BandWindow) -> bool:
+        """Tell whether a window is as loud as a burst makes it, before its look-back is full."""
+        if self._background is None:
+            return False
+        return bool((self._over_background @ window.power.sum(axis=1)).max() > _BURST_SUM)
+
     def _stands_out(self, look_back: LookBack) -> int:
         """Return a look-back's points."""
         background, before = look_back.background, self._background
         self._background = background
         self._is_sustained = (
-            all(window.had_tone for window in look_back.windows)
+            all(window.tone_power is not None for window in look_back.windows)
             or self._levels.sound_dbfs(background[:, 0]) > self._loud_dbfs
             or (look_back.envelope_power[self._wide] @ _FLUTTER_WEIGHTS).max() > _FLUTTER_VARIANCE
         )
         # A burst that fills the whole look-back shows only against the one before.
         quiet = background if before is None else np.minimum(background, 2 * before)
         clicks = _click_points(self._pooling / quiet.T @ look_back.power)
+        self._over_background = self._pooling / background.T
+        # And one that filled the first look-back shows only now that it is over.
+        if before is not None and (self._over_background @ before).max() > _CLICK_RATIO:
+            clicks = max(clicks, _CONFIRMING_POINTS)
         return max(clicks, _SUSTAINED_POINTS * self._is_sustained)
 
 

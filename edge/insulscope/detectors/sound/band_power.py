@@ -7,19 +7,34 @@ from functools import cache
 import numpy as np
 
 from insulscope._util.arrays import Floats
-from insulscope.dsp.bands import BAND_WIDTH_HZ, STEP_RATE_HZ, FilterBank, band_centres_hz
+from insulscope.dsp.bands import (
+    BAND_WIDTH_HZ,
+    STEP_RATE_HZ,
+    STEPS_PER_WINDOW,
+    FilterBank,
+    band_centres_hz,
+)
+from insulscope.dsp.declipping import declipped, steps_on_rail
 from insulscope.dsp.envelopes import WIDE_BAND_EDGES_HZ
 from insulscope.dsp.whitening import ORDER, may_hold_tone, whitened
 from insulscope.sensors import Sensor, StreamFormat
+from insulscope.windows.measurements import level_weights
 
 # Above this, air leaves too little of a distant discharge to be worth a second set of frames.
 _FAR_REACHING_HZ = 46_500
 # A tone of this many times the rest of its band is taken out, and stands out.
 _TONE_RATIO = 20.0
+# Arithmetic leaves this share of a tone in, and its rounding to 16 bits stays well under this
+# variance. Both have patterns of their own, so they are drowned in a constant.
+_TONE_RESIDUE = 1e-8
+_ROUNDING_VARIANCE = 4 * 2.0**-30
+# Sound with this share of its power in the sensor's range is itself what clips.
+_OWN_OVERLOAD_SHARE = 0.1
+_LEAST_CLEAN_SHARE = 0.3
 
 
 @dataclass(slots=True)
-class Window:
+class BandWindow:
     """One window, with any loud tones taken out."""
 
     samples: Floats
@@ -27,7 +42,8 @@ class Window:
     power: Floats
     # What taking the tones out did to each band's power, if any were.
     gains: Floats | None = None
-    had_tone: bool = False
+    # (step,): the power of the band that held the loudest tone, if that is a judged one.
+    tone_power: Floats | None = None
     is_clipped: bool = False
 
 
@@ -53,17 +69,44 @@ class BandPower:
         self._start_steps = math.ceil(
             (ORDER + self.bank.frame_samples) * STEP_RATE_HZ / stream.rate_hz
         )
+        self._rate_hz, self._level_weights = stream.rate_hz, level_weights(stream)
         self._band_share = 2 * BAND_WIDTH_HZ[stream.sensor] / stream.rate_hz
 
-    def windows(self, samples: Floats, power: Floats, mean: Floats) -> list[Window]:
+    def windows(self, samples: Floats, power: Floats, mean: Floats) -> list[BandWindow]:
         """Take (window, sample) samples, with the filter bank's power and each band's mean."""
-        windows = list(map(Window, samples, self._with_second_frames(samples, power)))
+        windows = list(map(BandWindow, samples, self._with_second_frames(samples, power)))
         for index in np.flatnonzero(may_hold_tone(power, mean, mean[:, self.judged].min(axis=1))):
-            windows[index] = self._without_tones(samples[index], mean[index]) or windows[index]
+            windows[index] = self._without_tones(samples[index], power[index]) or windows[index]
         return windows
 
-    def _without_tones(self, samples: Floats, mean: Floats) -> Window | None:
+    def clipped(self, samples: Floats) -> BandWindow | None:
+        """Return what can be judged of a clipped window, if anything."""
+        power = self.bank.power(samples[None], continues=False)
+        in_range = power[0].mean(axis=1) @ self._level_weights
+        is_own_overload = in_range > _OWN_OVERLOAD_SHARE * np.var(samples) > 0
+        if is_own_overload:
+            samples = declipped(samples, self._rate_hz)
+            power = self.bank.power(samples[None], continues=False)
+        [window] = self.windows(samples[None], power, power.mean(axis=2))
+        window.is_clipped = True
+        if is_own_overload:
+            return window
+        # Low sound that clips chops all the rest, and hum does so at the mains' rate. So steps
+        # near the rail give way to copies of clean ones.
+        is_clean = ~steps_on_rail(samples, STEPS_PER_WINDOW, self.bank.frame_samples)
+        if is_clean.mean() < _LEAST_CLEAN_SHARE:
+            return None
+        clean = np.flatnonzero(is_clean)
+        chosen = np.random.default_rng(int(clean.sum())).permutation(
+            np.resize(clean, STEPS_PER_WINDOW)
+        )[len(clean) :]
+        window.power = window.power.copy()
+        window.power[:, ~is_clean] = window.power[:, chosen]
+        return window
+
+    def _without_tones(self, samples: Floats, with_tones: Floats) -> BandWindow | None:
         """Return the window with its tones taken out, or None if it proves to have none."""
+        mean = with_tones.mean(axis=1)
         loudest, level = int(mean.argmax()), mean
         # The tones' leakage overstates the noise at first, and would leave a part of them in.
         for _ in range(2):
@@ -77,7 +120,10 @@ class BandPower:
         power = self._with_second_frames(rest[None], power)[0] / gains[self.judged, None]
         # The window's start is made up, and would otherwise repeat twenty times a second.
         power[:, : self._start_steps] = power[:, self._start_steps :].mean(axis=1, keepdims=True)
-        return Window(rest, power, gains, loudest >= self.judged.start)
+        power += _TONE_RESIDUE * mean[loudest] + _ROUNDING_VARIANCE * self._band_share
+        return BandWindow(
+            rest, power, gains, with_tones[loudest].copy() if loudest >= self.judged.start else None
+        )
 
     def _with_second_frames(self, samples: Floats, power: Floats) -> Floats:
         power = power[:, self.judged]

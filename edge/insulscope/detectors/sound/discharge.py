@@ -5,6 +5,7 @@ gathered over spans of several lengths: the short ones find loud discharge quick
 good seconds from being diluted, and the long ones find what is faint.
 """
 
+import math
 from collections import deque
 from dataclasses import dataclass
 
@@ -40,7 +41,7 @@ _HOLD_CHANCE = 0.05
 
 
 @dataclass(frozen=True, slots=True)
-class Evidence:
+class SearchState:
     """What the search knows after a look-back."""
 
     # The mains that a source, or a first look-back, is locked to.
@@ -48,15 +49,19 @@ class Evidence:
     # The level of a source; or, once enough has been searched, of the faintest that would show.
     discharge_dbfs: float | None = None
     floor_dbfs: float | None = None
+    # The floor of the noisiest five seconds so far, which is what a whole measurement can state.
+    worst_floor_dbfs: float | None = None
 
 
 @dataclass(slots=True)
-class Source:
+class HeardDischarge:
     """A discharge that has been confirmed, and is still heard."""
 
     candidate: Candidate
     # The span in which it shows clearly, so that its absence from one means that it has stopped.
     hold: int
+    # That of the span in which it was last measured.
+    sensitivity: float
     age: int = 0
 
 
@@ -79,8 +84,8 @@ class DischargeDetector:
     def _forget(self) -> None:
         self._history.clear()
         self._count = self._suspicious_until = 0
-        self.source: Source | None = None
-        self.evidence = Evidence()
+        self.source: HeardDischarge | None = None
+        self.evidence = SearchState()
         # Why the latest search refused lines that it found, and the span that they were in.
         self.veto: str | None = None
         self.vetoed_span = 0
@@ -105,13 +110,15 @@ class DischargeDetector:
             self._forget()
             return SEARCHING
         if self.evidence.mains_hz:
-            self.evidence = Evidence()
+            self.evidence = SearchState()
         if is_first and (mains_hz := guessed_mains_hz(look_back, self._mains_hz)):
-            self._promising_run, self.evidence = 1, Evidence(mains_hz)
+            self._promising_run, self.evidence = 1, SearchState(mains_hz)
             return UNSURE - PRESENT
         if found := self._best(self._looks(), is_busy):
             span, candidate = found
-            self.source = Source(candidate, self._hold(span, candidate))
+            self.source = HeardDischarge(
+                candidate, self._hold(span, candidate), span.sensitivity(candidate.weighting)
+            )
             self._measure(span, candidate)
             return proven(LOOK_BACK_WINDOWS * self._lasted(span, candidate) - 1)
         # Lines that pass chance and no veto rule out "absent", even where they confirm nothing.
@@ -145,8 +152,8 @@ class DischargeDetector:
         vetoes = Vetoes(self._bands, self._pooling, is_suspicious=is_suspicious, is_busy=is_busy)
         for length, chance in looks:
             span = self._span(length)
-            if length >= LEAST_SEARCH:
-                self.evidence = Evidence(floor_dbfs=self._levels.floor_dbfs(span, chance))
+            if LEAST_SEARCH <= length <= _USUAL_MEASUREMENT:
+                self._note_floor(self._levels.floor_dbfs(span, chance))
             for candidate in span.search(chance):
                 ruling = vetoes.rule(span, candidate)
                 self._has_lines |= ruling.is_open
@@ -158,8 +165,13 @@ class DischargeDetector:
                     self._suspicious_until = self._count + _USUAL_MEASUREMENT
         if self.veto:
             # A faint discharge could hide in the lines that were refused.
-            self.evidence = Evidence()
+            self.evidence = SearchState()
         return None
+
+    def _note_floor(self, floor_dbfs: float) -> None:
+        worst_dbfs = self.evidence.worst_floor_dbfs if self._count > _USUAL_MEASUREMENT else None
+        worst_dbfs = max(floor_dbfs, -math.inf if worst_dbfs is None else worst_dbfs)
+        self.evidence = SearchState(floor_dbfs=floor_dbfs, worst_floor_dbfs=worst_dbfs)
 
     def _same(self, span: Span, candidate: Candidate) -> Candidate | None:
         """Return the best fit in a span for a source that is already known."""
@@ -170,7 +182,7 @@ class DischargeDetector:
         length = round(3 * len(span.look_backs) / candidate.score)
         return min(max(length, _SHORT_SPANS[0]), _LONG_SPANS[-1])
 
-    def _holds(self, source: Source, is_heard_alone: bool) -> bool:
+    def _holds(self, source: HeardDischarge, is_heard_alone: bool) -> bool:
         source.age += 1
         is_due = source.age % SECOND == 0
         if not is_due and (is_heard_alone or source.hold > SECOND):
@@ -178,9 +190,16 @@ class DischargeDetector:
         span = self._span(source.hold)
         candidate = self._same(span, source.candidate)
         if candidate is None:
-            return False
+            # A gust can drown it for a moment, and a source at the limit can fall short by chance.
+            is_drowned = 2 * span.sensitivity(source.candidate.weighting) < source.sensitivity
+            is_in_doubt = is_drowned or source.hold >= LEAST_SEARCH
+            if not is_in_doubt or source.hold >= len(self._history):
+                return False
+            source.hold *= 2
+            return True
         if is_due:
-            source.hold = self._hold(span, candidate)
+            source.candidate, source.hold = candidate, self._hold(span, candidate)
+            source.sensitivity = span.sensitivity(candidate.weighting)
             self._measure(span, candidate)
         # Another sound may have taken its place.
         vetoes = Vetoes(self._bands, self._pooling)
@@ -189,7 +208,7 @@ class DischargeDetector:
     def _measure(self, span: Span, candidate: Candidate) -> None:
         is_clipped = any(window.is_clipped for each in span.look_backs for window in each.windows)
         level_dbfs = None if is_clipped else self._levels.discharge_dbfs(span, candidate)
-        self.evidence = Evidence(self._mains_hz[candidate.mains], level_dbfs)
+        self.evidence = SearchState(self._mains_hz[candidate.mains], level_dbfs)
 
     def _lasted(self, span: Span, candidate: Candidate) -> int:
         """Return how long a source has been there: a longer span would dilute a later start."""
@@ -202,4 +221,6 @@ class DischargeDetector:
                 if not found or found.score < 0.8 * best:
                     break
                 lasted, best = length, max(best, found.score)
-        return lasted
+        # What took the longest spans to show may have been there all along.
+        is_faint = len(span.look_backs) >= _USUAL_MEASUREMENT and lasted == len(self._history)
+        return self._count if is_faint else lasted

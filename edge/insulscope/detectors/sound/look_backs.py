@@ -12,7 +12,7 @@ from functools import cache
 import numpy as np
 
 from insulscope._util.arrays import Doubles, Floats, Ints, Reals, Spectra
-from insulscope.detectors.sound.band_power import Window, judged_bands
+from insulscope.detectors.sound.band_power import BandWindow, judged_bands
 from insulscope.dsp.bands import STEP_RATE_HZ, band_centres_hz
 from insulscope.dsp.envelopes import ENVELOPE_BIN_HZ, LOOK_BACK_STEPS, LOOK_BACK_WINDOWS
 from insulscope.sensors import SOUND_WINDOW_S, Sensor
@@ -43,14 +43,17 @@ _LEVEL_HALF_WIDTH_STEPS = 36
 _DISTURBED_RATIO = 2.5
 # An envelope saturates at this many times its mean, so that a raindrop counts for little.
 _SATURATION = 12.0
-_TINY = np.float32(1e-20)
+# Sound with no noise in it is taken to have the rounding of 16 bits in each band, and a tenth of
+# the least that noise puts in a bin of an envelope. Otherwise any residue would seem significant.
+_LEAST_BAND_POWER = np.float32(2e-12)
+_LEAST_BIN_POWER = 1e-5
 
 
 @dataclass(slots=True)
 class LookBack:
     """0.2 s of sound, as the detectors see it."""
 
-    windows: Sequence[Window]
+    windows: Sequence[BandWindow]
     # (band, step), and (band, 1): the power, and its mean while nothing disturbs the band.
     power: Floats
     background: Floats
@@ -92,7 +95,7 @@ def mains_waves(lines_hz: Reals, look_backs: int) -> Spectra:
 
 
 def measure(
-    windows: Sequence[Window], pooling: Floats, mains_hz: tuple[int, ...]
+    windows: Sequence[BandWindow], pooling: Floats, mains_hz: tuple[int, ...]
 ) -> list[LookBack]:
     """Return the look-backs that these windows make, given their `weightings`."""
     groups = [
@@ -102,7 +105,7 @@ def measure(
     for group, rows in zip(groups, power, strict=True):
         np.concatenate([window.power for window in group], axis=1, out=rows)
     smoothing, interpolation = _level_kernels()
-    level = power @ smoothing + _TINY
+    level = power @ smoothing + _LEAST_BAND_POWER
     quartile = np.sort(level, axis=2)[:, :, _LEVEL_POINTS // 4, None]
     # The best test for a faint signal weights each moment by the inverse square of its noise.
     gains = np.minimum(_DISTURBED_RATIO * quartile / level, 1) ** 2
@@ -123,7 +126,9 @@ def measure(
     envelope_power = np.abs(spectrum) ** 2
     line_bins, noise_weights = _lines_and_noise(mains_hz)
     lines = spectrum.transpose(0, 2, 1)[:, line_bins]
-    noise = (noise_weights @ envelope_power.transpose(0, 2, 1)).reshape(lines.shape) + 1e-12
+    noise = (noise_weights @ envelope_power.transpose(0, 2, 1)).reshape(
+        lines.shape
+    ) + _LEAST_BIN_POWER
     fields = (power, background, gains, envelopes, envelope_power, lines, noise, response)
     return list(map(LookBack, groups, *fields))
 

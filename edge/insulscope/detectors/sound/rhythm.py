@@ -17,7 +17,9 @@ _LEAST_NOISE_BINS = 16
 _SOUGHT_SHARE = 0.05
 # One phase or three, at one voltage peak or at both.
 _LEADING_HARMONICS = np.array([1, 2, 3, 6])
+# The leading line has this share of the strongest, or less if it clearly stands out by itself.
 _LEAD_SHARE = 0.3
+_CLEAR_LEAD_SHARE = 0.1
 # Slower swings than this come from aiming, and from the source flaring.
 _SLOWEST_LINE_HZ = 20
 _SLOWEST_TRAIN_HZ = 7.5
@@ -25,12 +27,12 @@ _TRAIN_SHARE = 0.2
 # Noise makes a line this prominent somewhere in the spectrum by chance.
 _CHANCE_PROMINENCE = 14
 # The share of the search's limit that the lines must reach over the noise right beside them.
-_LEAST_SHARPNESS = 0.7
+_LEAST_SHARPNESS = 0.5
 # Within this share of its frequency, a steady line leaks a fifth of its power to its sides.
 _SKIRT_SHARE = 0.02
 _MOST_SKIRT_POWER = 0.6
 # The shape of a fainter line is lost in the noise.
-_CLEAR_SCORE = 1.5
+CLEAR_SCORE = 1.5
 
 
 class EnvelopeSpectrum:
@@ -78,7 +80,7 @@ class Rhythm:
         self.lead = int(_LEADING_HARMONICS[excess[_LEADING_HARMONICS - 1].argmax()])
         # A sound whose pitch wanders makes a hump, where the mains makes a line.
         stands_clear = bool(prominence.sum() >= _LEAST_SHARPNESS * candidate.limit)
-        self.is_sharp = stands_clear and (candidate.score < _CLEAR_SCORE or not self._has_skirts())
+        self.is_sharp = stands_clear and (candidate.score < CLEAR_SCORE or not self._has_skirts())
 
     def _has_skirts(self) -> bool:
         """Tell whether the leading line has more power close beside it than noise could give."""
@@ -94,7 +96,9 @@ class Rhythm:
         spectrum, power = self._spectrum, self._power
         if self.offset > MAINS_TOLERANCE:
             return "a rhythm near the mains'"
-        if power[self.lead - 1] < _LEAD_SHARE * (power - 3 * self._noise).max():
+        is_clear = power[self.lead - 1] > _CHANCE_PROMINENCE * self._noise[self.lead - 1]
+        share = _CLEAR_LEAD_SHARE if is_clear else _LEAD_SHARE
+        if power[self.lead - 1] < share * (power - 3 * self._noise).max():
             return "a faster train"
         if _is_overtone(spectrum, self.frequency_hz, self.lead):
             return "an overtone of a slower train"

@@ -110,8 +110,13 @@ class Span:
         """
         count, weightings = self.weights.shape
         limit = thresholds(count, chance / (len(self.mains_hz) * weightings))[_SHAPES.index((2,))]
-        response = line_share * (self.weights * (self.response @ spectrum)).sum(axis=0)
+        response = line_share * (self.weights * (self.response @ spectrum)).sum(0, np.float64)
         return math.sqrt(limit / float((response**2 / self.noise[:, 1].max(axis=0)).max()))
+
+    def sensitivity(self, weighting: int) -> float:
+        """Return the line that a unit of power would make in one weighting, over its noise."""
+        response = self.weights[:, weighting] @ self.response[:, weighting].sum(axis=1)
+        return float(response) / math.sqrt(self.noise[:, 1, weighting].max())
 
     def envelope(self, weighting: int) -> Floats:
         """Return one weighting's envelope over the whole span."""

@@ -25,9 +25,10 @@ _THREE_PHASE_MARGIN = 1.3
 # at least this share of its strength in the bands that lie well under that one.
 _LAMP_DEPTH = 0.25
 _LOWER_BAND_SHARE = 0.1
-# Weightings this alike hear the same source.
+# Weightings this alike hear the same source, and all hear one that is this loud.
 _ALIKE_COSINE = 0.3
-# The vetoes read every sample again, so one look tries only so many spans and frequencies.
+_LEAKING_SCORE = 3.0
+# The vetoes read every sample again, so one look tries only so many brief and long spans.
 _MOST_WAVEFORMS = 3
 
 
@@ -36,7 +37,7 @@ class Ruling:
     """With no field set, the candidate was too weak, or too like a refused one, to be examined."""
 
     is_discharge: bool = False
-    # It passed every veto, but the evidence is not enough yet.
+    # No veto refused it, but the evidence is not enough yet.
     is_open: bool = False
     other_source: str | None = None
 
@@ -54,7 +55,8 @@ class Vetoes:
     ) -> None:
         self._bands, self._pooling = bands, pooling
         self._is_suspicious, self._is_busy = is_suspicious, is_busy
-        self._waveforms: dict[tuple[int, int, int], Waveform] = {}
+        self._brief_waveforms: dict[tuple[int, int, int], Waveform] = {}
+        self._long_waveforms: dict[tuple[int, int, int], Waveform] = {}
         self._refused: list[Candidate] = []
 
     def rule(self, span: Span, candidate: Candidate) -> Ruling:
@@ -68,37 +70,44 @@ class Vetoes:
         rhythm = Rhythm(
             span.envelope(candidate.weighting), candidate, span.mains_hz[candidate.mains]
         )
-        key = len(span.look_backs), candidate.mains, rhythm.lead
-        if key not in self._waveforms and len(self._waveforms) == _MOST_WAVEFORMS:
-            return Ruling()
         is_suspicious = self._is_suspicious or bool(self._refused)
-        other = rhythm.other_source() or self._lamp(span, candidate)
+        other = rhythm.other_source() or self._lamp(span, candidate, rhythm)
         if not other:
-            waveform = self._waveforms.get(key) or Waveform(span, rhythm, self._bands)
-            self._waveforms[key] = waveform
-            other = waveform.other_source(candidate, self._pooling, is_suspicious=is_suspicious)
+            key = len(span.look_backs), candidate.mains, rhythm.lead
+            waveforms = self._brief_waveforms if seconds < _BRIEF_S else self._long_waveforms
+            if key not in waveforms:
+                if len(waveforms) == _MOST_WAVEFORMS:
+                    return Ruling(is_open=True)
+                waveforms[key] = Waveform(span, rhythm, self._bands)
+            other = waveforms[key].other_source(
+                candidate, self._pooling, is_suspicious=is_suspicious
+            )
         if other:
             self._refused.append(candidate)
             return Ruling(other_source=other)
+        is_enough = self._is_enough(candidate.score / needed, rhythm, seconds, is_suspicious)
+        return Ruling(is_enough, is_open=not is_enough)
+
+    def _is_enough(self, score: float, rhythm: Rhythm, seconds: float, is_suspicious: bool) -> bool:
         is_brief = seconds < _BRIEF_S
-        needed *= _SUSPICION_MARGIN if is_suspicious or rhythm.has_rival() else 1
         is_exposed = is_brief and self._is_busy
-        needed *= _SUSPICION_MARGIN if is_exposed else 1
         tolerance = USUAL_TOLERANCE / 2 if is_exposed else USUAL_TOLERANCE
+        needed = _SUSPICION_MARGIN if is_suspicious or rhythm.has_rival() else 1
+        needed *= _SUSPICION_MARGIN if is_exposed else 1
         needed *= _UNUSUAL_FREQUENCY_MARGIN if rhythm.offset > tolerance else 1
         needed *= _THREE_PHASE_MARGIN if rhythm.lead > 2 and not is_brief else 1
         # Three times the mains is the pitch of many voices, and seldom the lead of a discharge.
         may_be_a_voice = rhythm.lead == 3 and is_brief
-        is_discharge = candidate.score >= needed and rhythm.is_sharp and not may_be_a_voice
-        return Ruling(is_discharge, is_open=not is_discharge)
+        return score >= needed and rhythm.is_sharp and not may_be_a_voice
 
-    def _are_alike(self, first: Candidate, second: Candidate) -> bool:
-        bands, others = self._pooling[[first.weighting, second.weighting]]
+    def _are_alike(self, candidate: Candidate, refused: Candidate) -> bool:
+        bands, others = self._pooling[[candidate.weighting, refused.weighting]]
         cosine = bands @ others / np.sqrt((bands @ bands) * (others @ others))
-        return first.mains == second.mains and bool(cosine > _ALIKE_COSINE)
+        is_heard_there = cosine > _ALIKE_COSINE or refused.score > _LEAKING_SCORE
+        return candidate.mains == refused.mains and bool(is_heard_there)
 
-    def _lamp(self, span: Span, candidate: Candidate) -> str | None:
-        if not self._bands.is_ultrasound:
+    def _lamp(self, span: Span, candidate: Candidate, rhythm: Rhythm) -> str | None:
+        if not self._bands.is_ultrasound or rhythm.lead != 2:
             return None
         lines, noise = span.band_lines(candidate)
         band = int((lines / noise).argmax())
