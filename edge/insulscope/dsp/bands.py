@@ -95,9 +95,15 @@ class FilterBank:
     def amplitudes(self, samples: Floats, ends: Ints) -> Spectra:
         """Return the (band, frame) complex amplitudes of frames that end at any chosen samples."""
         frames = np.lib.stride_tricks.sliding_window_view(samples, self.frame_samples)
-        parts = self._basis @ frames[np.clip(ends - self.frame_samples, 0, len(frames) - 1)].T
+        starts = (ends - self.frame_samples).clip(0, len(frames) - 1)
         bands = len(self.centres_hz)
-        return np.asarray(parts[:bands] - 1j * parts[bands:], np.complex64)
+        amplitudes = np.empty((bands, len(ends)), np.complex64)
+        # A window's worth at a time stays within the processor's cache.
+        for first in range(0, len(ends), STEPS_PER_WINDOW):
+            some = slice(first, first + STEPS_PER_WINDOW)
+            parts = self._basis @ frames[starts[some]].T
+            amplitudes.real[:, some], amplitudes.imag[:, some] = parts[:bands], parts[bands:]
+        return amplitudes
 
     def noise_gains(self, taps: Floats) -> Floats:
         """Return the factor by which an FIR filter scales white noise in each band."""

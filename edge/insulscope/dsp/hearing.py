@@ -5,6 +5,7 @@ RMS of the white hiss that would put as much into it, so one limit serves every 
 """
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -50,9 +51,7 @@ class HearingTest:
         self._lowest = round(_LOWEST_HZ[self._sensor] / self._bin_hz)
         self._main_top = round(_MAIN_BAND_TOP_HZ[self._sensor] / self._bin_hz)
         self._high_pass = _high_pass(_LOWEST_HZ[self._sensor] / stream.rate_hz)
-        # A Hann taper leaks under a count of full-scale hum into the band.
-        taper = np.hanning(length)
-        self._taper = (taper / np.linalg.norm(taper)).astype(np.float32)
+        self._taper = _taper(length)
         self._heard_windows = 0
 
     def gap(self) -> None:
@@ -129,6 +128,14 @@ class HearingTest:
         return bool(pulses.max() > max(by_chance, 2 * ROUNDING_STEPS2 * step**2))
 
 
+@lru_cache(maxsize=8)
+def _taper(length: int) -> Floats:
+    """Return a Hann taper, which leaks under a count of full-scale hum into the band."""
+    taper = np.hanning(length)
+    return np.asarray(taper / np.linalg.norm(taper), np.float32)
+
+
+@lru_cache(maxsize=8)
 def _high_pass(stop_cycles: float) -> Floats:
     """Return a filter that stops all under `stop_cycles` a sample, and keeps white noise's RMS."""
     places = np.arange(_PRECHECK_TAPS) - _PRECHECK_TAPS // 2

@@ -117,17 +117,16 @@ def _is_overtone(spectrum: EnvelopeSpectrum, frequency_hz: float, lead: int) -> 
     """Tell whether a slower train, whose overtones include the leading line, shows its others."""
     line_hz = lead * frequency_hz
     power, noise = spectrum.at(np.array([line_hz]))
-    for divisor in range(2, int(line_hz / _SLOWEST_TRAIN_HZ) + 1):
-        others_hz = line_hz / divisor * np.arange(max(divisor - 6, 1), divisor + 7)
-        is_near = (others_hz > _SLOWEST_LINE_HZ) & (others_hz < 2 * line_hz)
-        others_hz = others_hz[is_near & _is_apart(others_hz, frequency_hz, spectrum)]
-        if not len(others_hz):
-            continue
-        others, their_noise = spectrum.at(others_hz)
-        is_real = np.mean(others / their_noise) > 1 + 6 / math.sqrt(len(others))
-        if is_real and np.mean(others - their_noise) > _TRAIN_SHARE * (power - noise)[0]:
-            return True
-    return False
+    # A row for each train, with its six overtones on either side of the line.
+    divisors = np.arange(2, int(line_hz / _SLOWEST_TRAIN_HZ) + 1)[:, None]
+    others_hz = np.maximum(line_hz * (divisors + np.arange(-6, 7)) / divisors, 0)
+    is_used = (others_hz > _SLOWEST_LINE_HZ) & (others_hz < 2 * line_hz)
+    is_used &= _is_apart(others_hz, frequency_hz, spectrum)
+    counts = np.maximum(is_used.sum(axis=1), 1)
+    others, their_noise = spectrum.at(others_hz)
+    is_real = (is_used * others / their_noise).sum(axis=1) > counts + 6 * np.sqrt(counts)
+    excess = (is_used * (others - their_noise)).sum(axis=1) / counts
+    return bool((is_real & (excess > _TRAIN_SHARE * (power - noise)[0])).any())
 
 
 def _is_apart(lines_hz: Reals, frequency_hz: float, spectrum: EnvelopeSpectrum) -> Flags:

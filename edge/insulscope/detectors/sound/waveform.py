@@ -109,8 +109,11 @@ class Waveform:
 
     def _pooled(self, power: Floats, bands: Floats) -> Floats:
         power, gains = power[self._judged].reshape(self._gains.shape), self._gains
-        background = (gains * power).sum(axis=2, keepdims=True) / gains.sum(axis=2, keepdims=True)
-        pooled: Floats = bands @ (gains * (power - background)).reshape(len(power), -1)
+        used = np.flatnonzero(bands)
+        power, gains = power[used], gains[used]
+        power -= (np.einsum("bks,bks->bk", gains, power) / gains.sum(axis=2))[:, :, None]
+        power *= gains
+        pooled: Floats = bands[used] @ power.reshape(len(used), -1)
         return pooled
 
     def _are_clicks(self, repeated: Floats) -> bool:
