@@ -15,7 +15,6 @@ from insulscope.detectors.sound.band_power import BandWindow
 from insulscope.detectors.sound.discharge import SECOND, DischargeDetector
 from insulscope.detectors.sound.levels import Levels
 from insulscope.detectors.sound.look_backs import LookBack, weightings
-from insulscope.dsp.bands import STEPS_PER_WINDOW
 from insulscope.dsp.envelopes import ENVELOPE_BIN_HZ, LOOK_BACK_STEPS, LOOK_BACK_WINDOWS
 from insulscope.sensors import Sensor, StreamFormat
 from insulscope_handheld.double_check import SEARCHING, UNSURE, proven
@@ -36,7 +35,7 @@ _REMEMBERED_LOOK_BACKS = 5 * SECOND
 # Loud steps this close are one click, and this many in one are a burst.
 _CLICK_GAP_STEPS = 10
 _BURST_STEPS = 20
-_BURST_RATIO = _BURST_STEPS * _CLICK_RATIO / STEPS_PER_WINDOW
+_BURST_SUM = _BURST_STEPS * _CLICK_RATIO
 # Noise flutters by itself in a weighting of fewer bands than this.
 _LEAST_FLUTTER_BANDS = 4
 
@@ -106,7 +105,7 @@ class ActivityDetector:
         """Tell whether a window is as loud as a burst makes it, before its look-back is full."""
         if self._background is None:
             return False
-        return bool((self._over_background @ window.mean).max() > _BURST_RATIO)
+        return bool((self._over_background @ window.power.sum(axis=1)).max() > _BURST_SUM)
 
     def _stands_out(self, look_back: LookBack) -> int:
         """Return a look-back's points."""

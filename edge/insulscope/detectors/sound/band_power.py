@@ -40,8 +40,6 @@ class BandWindow:
     samples: Floats
     # (judged band, step), on the scale of the sound as it was recorded.
     power: Floats
-    # (judged band,): roughly its mean.
-    mean: Floats
     # What taking the tones out did to each band's power, if any were.
     gains: Floats | None = None
     # (step,): the power of the band that held the loudest tone, if that is a judged one.
@@ -76,9 +74,7 @@ class BandPower:
 
     def windows(self, samples: Floats, power: Floats, mean: Floats) -> list[BandWindow]:
         """Take (window, sample) samples, with the filter bank's power and each band's mean."""
-        windows = list(
-            map(BandWindow, samples, self._with_second_frames(samples, power), mean[:, self.judged])
-        )
+        windows = list(map(BandWindow, samples, self._with_second_frames(samples, power)))
         for index in np.flatnonzero(may_hold_tone(power, mean, mean[:, self.judged].min(axis=1))):
             windows[index] = self._without_tones(samples[index], power[index]) or windows[index]
         return windows
@@ -126,11 +122,7 @@ class BandPower:
         power[:, : self._start_steps] = power[:, self._start_steps :].mean(axis=1, keepdims=True)
         power += _TONE_RESIDUE * mean[loudest] + _ROUNDING_VARIANCE * self._band_share
         return BandWindow(
-            rest,
-            power,
-            level[self.judged],
-            gains,
-            with_tones[loudest].copy() if loudest >= self.judged.start else None,
+            rest, power, gains, with_tones[loudest].copy() if loudest >= self.judged.start else None
         )
 
     def _with_second_frames(self, samples: Floats, power: Floats) -> Floats:

@@ -32,9 +32,8 @@ _USUAL_MEASUREMENT = 5 * SECOND
 _MEASUREMENT_CHANCE = 2.5e-4
 _LONG_CHANCE = 5e-6
 _SHORT_CHANCE = 1e-7
-# What all looks add up to, in the first five seconds and in ten minutes.
+# What all looks of the first five seconds add up to. Those of ten minutes add up to 1 in 75.
 FALSE_ALARM_IN_FIVE_SECONDS = 1 / 2000
-FALSE_ALARM_IN_TEN_MINUTES = 1 / 75
 # These confirm nothing. One picks look-backs worth a search, and one keeps what was confirmed.
 _PROMISING_CHANCE = 0.02
 _HOLD_CHANCE = 0.05
