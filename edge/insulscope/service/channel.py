@@ -102,13 +102,13 @@ class SensorChannel:
         self._interrupt()
         return self.alarm.excess is not None
 
-    def take_to_save(self) -> TimedWindows | None:
+    def windows_to_save(self) -> TimedWindows | None:
         """Return the timed measurement, with the signal of the alarm as it now stands."""
-        take, alarm = self.timed_windows, self.alarm
-        if not take or alarm.samples is None or alarm.stream != take.stream:
-            return take
+        timed, alarm = self.timed_windows, self.alarm
+        if not timed or alarm.samples is None or alarm.stream != timed.stream:
+            return timed
         is_earlier = alarm.measurement != self._measurement
-        return replace(take, alarm_samples=alarm.samples, is_alarm_earlier=is_earlier)
+        return replace(timed, alarm_samples=alarm.samples, is_alarm_earlier=is_earlier)
 
     def standing_messages(self) -> list[protocol.Record]:
         """Return the alarm and the fault that stand, if any."""

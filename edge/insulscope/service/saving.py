@@ -76,7 +76,7 @@ class Saver:
         inspection = build_inspection(
             key=str(save.measurement),
             asset=place.asset,
-            readings=[take.reading(result, settings.mains_hz) for take, result in pairs],
+            readings=[timed.reading(result, settings.mains_hz) for timed, result in pairs],
             time=time,
             clock_trusted=clock_trusted,
             probe=settings.name,
@@ -86,5 +86,5 @@ class Saver:
             route=place.route,
             settings=asdict(settings) | held.notes,
         )
-        store.save(inspection, [partial(take.signal, result) for take, result in pairs])
+        store.save(inspection, [partial(timed.signal, result) for timed, result in pairs])
         log.info("saved %r", place.asset.name)

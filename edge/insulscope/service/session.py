@@ -149,7 +149,7 @@ class Session:
             "models_left_out": self._models_left_out(),
             "dismissed_alarm_ma": max(filter(None, dismissed_ma), default=None),
         }
-        timed_windows = [take for channel in self._channels if (take := channel.take_to_save())]
+        timed_windows = [timed for each in self._channels if (timed := each.windows_to_save())]
         return Measurement(
             self.route_position.place, timed_windows, self._clock() - self._began_s, notes
         )
